@@ -1,0 +1,1 @@
+"""Rows, folds and the combinator. Nothing here knows about learning."""
