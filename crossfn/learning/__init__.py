@@ -1,0 +1,1 @@
+"""Tasks, learners and models, and the ways to compose and judge them."""

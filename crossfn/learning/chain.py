@@ -1,0 +1,217 @@
+"""Chains: each step learns from what the steps before it hand on."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from crossfn.core.cross import cross_apply
+from crossfn.core.folds import Folds
+from crossfn.core.resolve import FoldsLike
+from crossfn.core.running import workers
+from crossfn.core.values import Array
+from crossfn.learning.beside import Beside, SideBySide, fits_by_member, library_repr, member_predictions, merged
+from crossfn.learning.leaderboard import leaderboard
+from crossfn.learning.learner import FoldFit, Learner, Link, covered_task, cross_models, fitted
+from crossfn.learning.lifting import lift
+from crossfn.learning.model import Average, Model, average, shown_from
+from crossfn.learning.outcome import Outcome
+from crossfn.learning.picking import FittedOnce
+from crossfn.learning.tables import Table
+from crossfn.learning.task import Task, as_task
+
+
+def chain(a: Any, b: Any, folds: FoldsLike | None = None, refit: bool = True) -> Learner:
+    """`a >> b`: `b` learns from the cross frame of `a` (on 5 folds, by default), and new rows go through all of `a`.
+
+    With `refit=False`, new rows go through the mean of the fold models instead. Chains group to the left.
+
+    >>> cf.treat() >> (cf.screen() >> cf.linear())
+    treat() >> screen() >> linear()
+    >>> cf.chain(cf.treat(), cf.linear(), folds=cf.holdout(), refit=False)
+    chain(treat(), linear(), folds=holdout(), refit=False)
+    """
+    if isinstance(folds, Iterable) and not isinstance(folds, Folds | str):
+        # A generator would be spent after one fit, and an array could change under the recipe.
+        folds = np.array(folds) if hasattr(folds, "ndim") else list(folds)
+    return lift(b).after(lift(a), Link(folds, refit))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Chain(Learner):
+    first: Learner
+    last: Learner
+    link: Link
+
+    def fit(self, task: Task) -> "Steps":
+        task = as_task(task).nested().weighed()
+        if members_of(self.first):
+            return self.fit_stack(task, prune=True)
+        handed, before = self.first.hand_on(task, self.link)
+        return Steps(before, fitted(self.last, handed))
+
+    def fit_stack(self, task: Task, *, prune: bool) -> "Stacked":
+        """The same as `hand_on` and `fit`, but with the combiner first, so that unused members need no refit."""
+        folds, names = self.link.folds_for(task), members_of(self.first)
+        if self.link.refit:
+            frame, models = cross_apply(self.first, task, folds), []
+        else:
+            frame, models = cross_models(self.first, task, folds)
+        combiner, board = self.combine(covered_task(task, folds, frame), folds.owners()[folds.covered])
+        used = [name for name in names if not prune or "weight" not in board or board["weight"].get(name, 1) > 0]
+        first: Any = self.first
+        before = average([only(model, used) for model in models]) if models else fitted(first.only(used), task)
+        members = {name: member(before, name) for name in used if name in board.index}
+        return Stacked(before, combiner, frame, members, board)
+
+    def combine(self, handed: Task, fold_of_row: Array) -> tuple[Model, pd.DataFrame]:
+        """A stack's combiner and leaderboard, from its members' out-of-fold predictions."""
+        combiner, predictions = fitted(self.last, handed), {}
+        if isinstance(handed.x, pd.DataFrame) and handed.outcome is not None:
+            predictions = member_predictions(handed.x, handed.outcome, members_of(self.first))
+        loss, weights = getattr(self.last, "judged_by", None), getattr(combiner, "member_weights", None)
+        return combiner, leaderboard(predictions, handed, fold_of_row, loss, weights)
+
+    def after(self, first: Learner, link: Link) -> Learner:
+        return Chain(self.first.after(first, link), self.last, self.link)
+
+    def only(self, names: Iterable[str]) -> "Chain":
+        assert isinstance(self.last, Beside)
+        return Chain(self.first, self.last.only(names), self.link)
+
+    def predicts(self) -> bool:
+        return self.last.predicts()
+
+    def screens(self) -> bool:
+        return self.last.screens()
+
+    def settle(self, task: Task) -> Learner:
+        if self.predicts() or self.screens():
+            return Learner.settle(self, task)
+        first = self.first if self.first.screens() else self.first.settle(task)
+        if isinstance(self.last, FittedOnce):
+            return Chain(first, self.last, self.link)
+        handed, _ = first.hand_on(_blinded(task).nested(), self.link)
+        return Chain(first, self.last.settle(handed), self.link)
+
+    def hand_on(self, task: Task, link: Link) -> tuple[Task, Model]:
+        if self.predicts():
+            return Learner.hand_on(self, task, link)
+        if isinstance(self.last, Beside) and any(one.predicts() for one in self.last.learners.values()):
+            # Each predictor among the others must still be crossed together with the steps before it.
+            branches = {name: one.after(self.first, self.link) for name, one in self.last.learners.items()}
+            return Beside(branches).hand_on(task, link)
+        handed, before = self.first.hand_on(task, self.link)
+        handed, last = self.last.hand_on(handed, link)
+        return handed, Steps(before, last)
+
+    def fold_fits(self, task: Task, folds: Folds, keep: bool) -> Iterable[FoldFit]:
+        if not (names := members_of(self)):
+            return Learner.fold_fits(self, task, folds, keep)
+        # A fold's members share the earlier steps. Only the folds that would leave workers idle are split up.
+        whole = len(folds) - len(folds) % workers()
+        return fits_by_member(self, names, whole, _merged_steps, task, folds, keep)
+
+    def shortcut(self, task: Task, folds: Folds) -> Iterator[Table] | None:
+        return (output for _, output in self.fold_fits(as_task(task), folds, False)) if members_of(self) else None
+
+    def label(self) -> str:
+        return _STACKS.get(self.last.spelling, "stack") if members_of(self.first) else self.last.label()
+
+    def __repr__(self) -> str:
+        if not members_of(self.first) or isinstance(self.last, Beside):
+            return _linked(repr(self.first), repr(self.last), self.link)
+        members: Any = self.first.last if isinstance(self.first, Chain) else self.first
+        name = self.label() if repr(self.last).endswith("()") else "stack"
+        text = f"{name}({library_repr(members.learners)}{f', {self.last!r}' * (name == 'stack')}{_options(self.link)})"
+        return _linked(repr(self.first.first), text, self.first.link) if isinstance(self.first, Chain) else text
+
+
+_STACKS = {"convex": "super_learner", "best": "best_of"}
+
+
+def _options(link: Link) -> str:
+    return f", folds={link.folds!r}" * (link.folds is not None) + ", refit=False" * (not link.refit)
+
+
+def _linked(first: str, last: str, link: Link) -> str:
+    return f"chain({first}, {last}{_options(link)})" if _options(link) else f"{first} >> {last}"
+
+
+def members_of(learner: Learner) -> list[str]:
+    """The members' names, if `learner` ends in predictors side by side, so that any next step makes a stack."""
+    last = learner.last if isinstance(learner, Chain) else learner
+    return list(last.learners) if isinstance(last, Beside) and last.predicts() else []
+
+
+def _blinded(task: Task) -> Task:
+    """The task with a made-up outcome, so that settling can run the earlier steps and still see only predictors."""
+    if task.outcome is None:
+        return task
+    noise = np.random.default_rng(0).permutation(len(task))
+    return task.replace(target=noise % task.outcome.width if task.classes else noise.astype(float))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Steps(Model):
+    """The model of a chain. It shows the attributes of its last step."""
+
+    before: Model
+    last: Model
+
+    @property
+    def steps(self) -> tuple[Model, ...]:
+        return (*(self.before.steps if isinstance(self.before, Steps) else [self.before]), self.last)
+
+    def apply(self, x: Table) -> Table:
+        output = self.last.apply(self.before.apply(x))
+        if isinstance(x, pd.DataFrame) and isinstance(output, pd.DataFrame):
+            output.index = x.index  # a sparse step in between has no index to pass on
+        return output
+
+    def predicted(self) -> Outcome | None:
+        return self.last.predicted()
+
+    def column_notes(self) -> Mapping[Hashable, Any]:
+        return {**self.before.column_notes(), **self.last.column_notes()}
+
+    def __getattr__(self, name: str) -> Any:
+        return shown_from(self, "last", name)
+
+    def __repr__(self) -> str:
+        return " >> ".join(map(repr, self.steps))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Stacked(Steps):
+    """The model of a stack: its out-of-fold predictions, the members that it uses, and how each of them did."""
+
+    frame: pd.DataFrame
+    members: dict[str, Model]
+    leaderboard: pd.DataFrame
+
+    def _repr_html_(self) -> str:
+        return str(self.leaderboard.to_html())
+
+
+def _merged_steps(models: list[Steps]) -> Steps:
+    return Steps(models[0].before, merged([model.last for model in models]))  # type: ignore[misc]
+
+
+def _at_members(model: Model, change: Any) -> Model:
+    """`model`, with `change` applied to the members at its end."""
+    if isinstance(model, Average):
+        return Average(tuple(_at_members(one, change) for one in model.models))
+    if isinstance(model, Steps):
+        return Steps(model.before, _at_members(model.last, change))
+    return change(model.members)  # type: ignore[no-any-return]
+
+
+def only(model: Model, names: list[str]) -> Model:
+    return _at_members(model, lambda members: SideBySide({name: members[name] for name in names}))
+
+
+def member(model: Model, name: str) -> Model:
+    return _at_members(model, lambda members: members[name])

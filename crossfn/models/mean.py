@@ -1,0 +1,28 @@
+"""The learner that ignores the predictors."""
+
+import attrs
+import numpy as np
+
+from crossfn.learning.learner import Learner
+from crossfn.learning.model import Constant, unchanged
+from crossfn.learning.task import Task
+
+
+@attrs.frozen(eq=False, repr=False)
+class Mean(Learner):
+    """Predicts the training mean, or each class's share.
+
+    >>> cf.mean().fit(cf.Task(np.zeros((3, 1)), [1.0, 2.0, 6.0])).predict(np.zeros((1, 1))).tolist()
+    [3.0]
+    """
+
+    spelling = "mean"
+
+    def _fit(self, task: Task) -> Constant:
+        outcome, weights = task.need_outcome("mean()"), task.unit_weights()
+        if outcome.classes is None:
+            return Constant(outcome, unchanged, np.array([np.average(task.target, weights=weights)]))
+        return Constant(outcome, unchanged, np.bincount(task.target, weights, outcome.width) / weights.sum())
+
+
+mean = Mean
