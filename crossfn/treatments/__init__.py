@@ -1,0 +1,1 @@
+"""Variable treatments: any table in, finite numbers out."""
