@@ -127,11 +127,13 @@ def _key(value: Any) -> str | None:
     return None if level is None else str(level)
 
 
-def _number(level: Level) -> float | None:
+def _number(level: Level) -> decimal.Decimal | None:
+    """The exact number that a level is or spells. Floats would merge long ids."""
     try:
-        return None if level is None else float(level)
-    except ValueError:
+        number = None if level is None else decimal.Decimal(level)
+    except decimal.InvalidOperation:
         return None
+    return number if number is not None and number.is_finite() else None
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -162,7 +164,7 @@ class Levels:
         return slots | {None: 0 if self.knows_missing else self.size - 1}
 
     @cached_property
-    def _slots_by_number(self) -> dict[tuple[bool, float | None], int]:
+    def _slots_by_number(self) -> dict[tuple[bool, decimal.Decimal | None], int]:
         """For codes that have drifted between text and numbers: 2134 for "02134", "1545.0" for 1545."""
         levels = enumerate(map(plain, self.known.tolist()), 1)
         return {(isinstance(level, str), n): slot for slot, level in levels if (n := _number(level)) is not None}
