@@ -1,6 +1,6 @@
 """Chains: each step learns from what the steps before it hand on."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -23,19 +23,17 @@ from crossfn.learning.tables import Table
 from crossfn.learning.task import Task, as_task
 
 
-def chain(a: Any, b: Any, folds: FoldsLike | None = None, refit: bool = True) -> Learner:
+def chain(a: Any, b: Any, folds: FoldsLike | None = None, refit: bool | Callable[[Task], bool] = True) -> Learner:
     """`a >> b`: `b` learns from the cross frame of `a` (on 5 folds, by default), and new rows go through all of `a`.
 
-    With `refit=False`, new rows go through the mean of the fold models instead. Chains group to the left.
+    With `refit=False`, new rows go through the mean of the fold models instead. `refit` may also be a function
+    of the task. Chains group to the left.
 
     >>> cf.treat() >> (cf.screen() >> cf.linear())
     treat() >> screen() >> linear()
     >>> cf.chain(cf.treat(), cf.linear(), folds=cf.holdout(), refit=False)
     chain(treat(), linear(), folds=holdout(), refit=False)
     """
-    if isinstance(folds, Iterable) and not isinstance(folds, Folds | str):
-        # A generator would be spent after one fit, and an array could change under the recipe.
-        folds = np.array(folds) if hasattr(folds, "ndim") else list(folds)
     return lift(b).after(lift(a), Link(folds, refit))
 
 
@@ -55,8 +53,9 @@ class Chain(Learner):
     def fit_stack(self, task: Task, *, prune: bool) -> "Stacked":
         """The same as `hand_on` and `fit`, but with the combiner first, so that unused members need no refit."""
         folds, names = self.link.folds_for(task), members_of(self.first)
-        if self.link.refit:
-            frame, models = cross_apply(self.first, task, folds), []
+        models: list[Model] = []
+        if self.link.refits(task):
+            frame = cross_apply(self.first, task, folds)
         else:
             frame, models = cross_models(self.first, task, folds)
         combiner, board = self.combine(covered_task(task, folds, frame), folds.owners()[folds.covered])
@@ -133,7 +132,9 @@ _STACKS = {"convex": "super_learner", "best": "best_of"}
 
 
 def _options(link: Link) -> str:
-    return f", folds={link.folds!r}" * (link.folds is not None) + ", refit=False" * (not link.refit)
+    return f", folds={link.folds!r}" * (
+        link.folds is not None
+    ) + f", refit={getattr(link.refit, '__name__', link.refit)}" * (link.refit is not True)
 
 
 def _linked(first: str, last: str, link: Link) -> str:

@@ -33,7 +33,7 @@ class Foreign(Learner):
     estimator: Any = attrs.field(converter=_copy)
 
     def label(self) -> str:
-        return type(_last_step(self.estimator)[1]).__name__
+        return type(last_step(self.estimator)[1]).__name__
 
     def __repr__(self) -> str:
         return f"learner({self.estimator!r})"
@@ -44,7 +44,7 @@ class Foreign(Learner):
 
     @cached_property
     def _weight_keyword(self) -> str | None:
-        prefix, step = _last_step(self.estimator)
+        prefix, step = last_step(self.estimator)
         taken = inspect.signature(step.fit).parameters
         passes_on = any(given.kind is given.VAR_KEYWORD for given in taken.values()) and self.predicts()
         return f"{prefix}sample_weight" if "sample_weight" in taken or passes_on else None
@@ -71,11 +71,11 @@ class Foreign(Learner):
         return estimator
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
+def last_step(estimator: Any) -> tuple[str, Any]:
     if not isinstance(getattr(estimator, "steps", None), list):
         return "", estimator
     name, step = estimator.steps[-1]
-    prefix, step = _last_step(step)
+    prefix, step = last_step(step)
     return f"{name}__{prefix}", step
 
 
@@ -162,7 +162,10 @@ class EstimatorModel(Predictor):
 
     def stages(self, x: Any) -> Iterator[Array]:
         method = "staged_predict" if self.present is None else "staged_predict_proba"
-        return map(self._spread, getattr(self.estimator, method)(x))
+        estimator = self.estimator
+        while isinstance(getattr(estimator, "steps", None), list):  # a Pipeline does not pass staged calls on
+            x, estimator = estimator[:-1].transform(x) if len(estimator) > 1 else x, estimator[-1]
+        return map(self._spread, getattr(estimator, method)(x))
 
     def _spread(self, output: Any) -> Array:
         values = np.array(output, dtype=float).reshape(len(output), -1)
@@ -203,7 +206,7 @@ class Transformer(Foreign):
             return task.with_x(model.apply(task.x)), model
         folds = link.folds_for(task)
         aligned = _Aligned(self, names_of(model.apply(task[:1].x)))
-        if not link.refit:
+        if not link.refits(task):
             crossed = cross_fit(aligned, task, folds, refit=False)
             return crossed.task, crossed.model
         return covered_task(task, folds, cross_apply(aligned, task, folds)), model

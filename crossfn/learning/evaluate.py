@@ -107,7 +107,7 @@ def _checked(name: str, model: Model, x: Table) -> Array:
 
 def _of_stack(name: str, stack: Chain, combiner: Model, choice: str | None, frame: Table, held: Task) -> Predictions:
     members = member_predictions(frame, held.need_outcome(name), members_of(stack.first)) if choice else {}
-    discrete = {(name, "discrete"): members[choice]} if choice in members else {}
+    discrete: Predictions = {(name, "discrete"): members[choice]} if choice in members else {}
     return {(name,): _checked(name, combiner, frame), **discrete, **{(name, one): members[one] for one in members}}
 
 
@@ -118,8 +118,8 @@ def _can_share(learner: Learner, folds: Folds) -> bool:
 
 def _share(name: str, stack: Any, task: Task, folds: Folds) -> Iterator[Predictions]:
     """A stack whose inner folds are the other outer folds. The fit without folds i and j serves both i and j."""
-    labels, k = folds.owners(), len(folds)
-    pairs = [pair for pair in combinations_with_replacement(range(k), 2) if stack.link.refit or pair[0] != pair[1]]
+    labels, k, refit = folds.owners(), len(folds), stack.link.refits(task)
+    pairs = [pair for pair in combinations_with_replacement(range(k), 2) if refit or pair[0] != pair[1]]
     without = Folds(len(task), len(pairs), partial(_without, labels, pairs))
     with naming(name):
         outputs = dict(zip(pairs, per_fold(stack.first, task, without), strict=True))
@@ -133,7 +133,7 @@ def _share(name: str, stack: Any, task: Task, folds: Folds) -> Iterator[Predicti
         others = [j for j in range(k) if j != i]
         order = np.argsort(np.argsort(labels[fold.train], kind="stable"))
         inner = rows.take(rows.bind(*(seen_from(i, j, j) for j in others)), order)
-        outer = [seen_from(i, j, i) for j in ([i] if stack.link.refit else others)]
+        outer = [seen_from(i, j, i) for j in ([i] if refit else others)]
         train = rows.take(roles_only, fold.train).with_x(inner)
         with naming(name):
             combiner, board = stack.combine(train, labels[fold.train])

@@ -20,7 +20,7 @@ def observations(task: Task, fold_of_row: Array) -> Array | None:
 
 def mean_and_se(values: Array, task: Task, fold_of_row: Array) -> tuple[Array, Array]:
     """The weighted mean of each column of per-row `values`, and its cluster-robust standard error."""
-    weights = task.unit_weights() / len(task)
+    weights: Array = task.unit_weights() / len(task)
     values = values if weights.all() else np.where(weights[:, None] > 0, values, 0)
     mean = (weights[:, None] * values).sum(axis=0)
     pulls, units = weights[:, None] * (values - mean), observations(task, fold_of_row)

@@ -1,6 +1,6 @@
 """Learners: frozen recipes that are also functions of two tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -24,12 +24,22 @@ from crossfn.learning.task import Task, as_task
 FoldFit = tuple[Any, Table]  # a fold's model, if it was kept, and its output
 
 
+def frozen_folds(folds: Any) -> Any:
+    """Folds that a recipe can keep: a generator would be spent after one fit, and an array could change."""
+    if isinstance(folds, Iterable) and not isinstance(folds, Folds | str):
+        return np.array(folds) if hasattr(folds, "ndim") else list(folds)
+    return folds
+
+
 @attrs.frozen(eq=False)
 class Link:
     """How one step of a chain is crossed for the next. `folds=None` is 5, and lets `evaluate` choose."""
 
-    folds: Any = None
-    refit: bool = True
+    folds: Any = attrs.field(default=None, converter=frozen_folds)
+    refit: bool | Callable[[Task], bool] = True
+
+    def refits(self, task: Task) -> bool:
+        return self.refit(task) if callable(self.refit) else self.refit
 
     def folds_for(self, task: Task) -> Folds:
         """The folds, on whichever of the user's rows have reached this link."""
@@ -129,7 +139,7 @@ class Learner(Recipe):
 
     def hand_on(self, task: Task, link: Link) -> tuple[Task, Model]:
         """What the next step trains on, and the model that new rows go through."""
-        crossed = cross_fit(self, task, link.folds_for(task), refit=link.refit)
+        crossed = cross_fit(self, task, link.folds_for(task), refit=link.refits(task))
         return crossed.task, crossed.model
 
     def reader(self, task: Task, who: str) -> Any:
@@ -154,7 +164,7 @@ def fit_and_apply(learner: Learner, keep: bool, train: Task, apply: Task) -> Fol
     return model if keep else None, output
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class CrossFit:
     """A cross frame to train on, with the model to apply to new rows.
 
@@ -165,7 +175,7 @@ class CrossFit:
     """
 
     frame: pd.DataFrame
-    model: Model
+    model: Any
     folds: Folds
     task: Task
 

@@ -43,6 +43,10 @@ def lift(thing: Any, apply: Callable[[Any, Any], Any] | None = None) -> Learner:
 learner = lift
 
 
+def as_learner(thing: Any) -> Learner:
+    return lift(thing)
+
+
 def _spelling(cls: type) -> str:
     return getattr(cls, "spelling", "") or cls.__name__
 

@@ -1,7 +1,7 @@
 """Models: the frozen results of fitting."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -44,22 +44,14 @@ class Model:
         """What later steps may want to know about the output's columns."""
         return {}
 
-    @overload
-    def __call__(self, x: pd.DataFrame | Mapping[Any, Any] | Array) -> pd.DataFrame: ...
-    @overload
-    def __call__(self, x: Any) -> Any: ...
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: Any) -> pd.DataFrame:
         output = self._direct(as_table(x))
         return to_polars(output) if is_polars(x) and not is_sparse(output) else output
 
     def _direct(self, x: Table) -> Table:
         return self.apply(x)
 
-    @overload
-    def predict(self, x: pd.DataFrame | Mapping[Any, Any] | Array) -> pd.Series: ...
-    @overload
-    def predict(self, x: Any) -> Any: ...
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: Any) -> pd.Series:
         """The predicted number, or the most probable class."""
         output = self.apply(as_table(x))
         outcome = self.predicted()

@@ -16,6 +16,10 @@ MOST_CLASSES = 1000
 AMBIGUOUS_UP_TO = 20
 
 
+class AmbiguousOutcome(ValueError):
+    """A few integers, which could be amounts or classes."""
+
+
 @attrs.frozen(eq=False, slots=False)
 class Outcome:
     name: Hashable
@@ -76,7 +80,7 @@ def _guess_kind(values: pd.Series) -> Kind:
     if np.isin(distinct, (0, 1)).all():
         return "classification"
     if values.dtype.kind != "f" and len(distinct) <= AMBIGUOUS_UP_TO:
-        raise ValueError(
+        raise AmbiguousOutcome(
             f"The outcome has {len(distinct)} integer values, which could be amounts or classes. "
             "Pass kind='regression' or kind='classification'."
         )

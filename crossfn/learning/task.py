@@ -215,7 +215,7 @@ def _as_weights(values: pd.Series) -> Array:
     if bad := int(np.sum((weights < 0) | np.isinf(weights))):
         raise ValueError(f"The weight is negative or infinite in {bad} rows. Pass finite weights of at least 0.")
     if not weights.any():
-        raise ValueError("Every weight is 0. Give some rows a positive weight.")
+        raise ValueError("Every weight is zero. Give some rows a positive weight.")
     return weights
 
 
