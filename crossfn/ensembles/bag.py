@@ -11,15 +11,11 @@ from crossfn.core.folds import Folds
 from crossfn.core.plans import Bootstrap, Default
 from crossfn.core.values import Array, between
 from crossfn.learning.learner import Learner, fitted, within
-from crossfn.learning.lifting import lift
+from crossfn.learning.lifting import as_learner
 from crossfn.learning.model import Model, Predictor, values_of
 from crossfn.learning.tables import Numbers
 from crossfn.learning.task import Task
 from crossfn.models.tree import Tree
-
-
-def _lift(learner: Any) -> Learner:
-    return lift(learner)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -34,7 +30,7 @@ class Bag(Learner):
     """
 
     spelling = "bag"
-    learner: Learner = attrs.field(converter=_lift)
+    learner: Learner = attrs.field(converter=as_learner)
     n: int = attrs.field(default=100, validator=between(1, whole=True))
     fraction: float = attrs.field(default=1.0, kw_only=True, validator=between(0, strict=True))
     replace: bool = attrs.field(default=True, kw_only=True)
@@ -91,7 +87,7 @@ class Bagged(Predictor):
 
 def member_values(member: Any, x: Any, read: Any) -> Array:
     """A member's prediction for an `x` that has been through the ensemble's `read`."""
-    return member.compute(x) if type(read) is Numbers else values_of(member, x)  # type: ignore[no-any-return]
+    return member.compute(x) if type(read) is Numbers else values_of(member, x)
 
 
 def forest(trees: int = 500, max_features: float | str | None = None, **options: Any) -> Bag:

@@ -1,5 +1,6 @@
 """Stacks: learners side by side, and a combiner that learns from their out-of-fold predictions."""
 
+from collections.abc import Callable
 from typing import Any, TypedDict, Unpack
 
 from crossfn.core.resolve import FoldsLike
@@ -9,11 +10,12 @@ from crossfn.learning.chain import chain
 from crossfn.learning.learner import Learner
 from crossfn.learning.lifting import Library
 from crossfn.learning.losses import LossLike
+from crossfn.learning.task import Task
 
 
 class StackOptions(TypedDict, total=False):
     folds: FoldsLike | None
-    refit: bool
+    refit: bool | Callable[[Task], bool]
 
 
 def stack(learners: Library, combiner: Any, **options: Unpack[StackOptions]) -> Learner:

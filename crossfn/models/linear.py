@@ -106,7 +106,9 @@ def _ridge_paths(task: Task, folds: Folds, penalties: Array) -> Iterator[tuple[A
     if len(folds) * task.x.shape[1] ** 2 > max(task.x.size, 2**24):
         return None
     others = complements(folds, partial(ridge.moments, task.x, task.target, task.weights), ridge.merge)
-    return others and (
+    if others is None:
+        return None
+    return (
         (held, _predict(ridge.solve(of, penalties), ridge.gather(task.x, held), 1))
         for held, of in zip(folds.applied(), others)
     )
@@ -176,7 +178,11 @@ class _LossByPenalty:
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Array] | None:
         paths = _ridge_paths(task, folds, self.penalties) if _has_moments(task) else None
         weights = _weights(task)
-        return paths and (weights[held] @ (values - task.target[held, None]) ** 2 for held, values in paths)
+        return (
+            None
+            if paths is None
+            else (weights[held] @ (values - task.target[held, None]) ** 2 for held, values in paths)
+        )
 
 
 def _weights(task: Task) -> Array:
