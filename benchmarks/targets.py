@@ -125,8 +125,8 @@ def stacks():
         1,
         race(lambda: ours.fit(cf.Task(x, y)), lambda: peer.fit(x, y)),
     )
-    Clocked.inside, total = 0.0, timed(lambda: None)[0]
-    total += timed(lambda: ours.fit(cf.Task(x, y)))[0]
+    Clocked.inside = 0.0
+    total = timed(lambda: ours.fit(cf.Task(x, y)))[0]
     row("its time outside `fit` and `predict`", "", f"{1 - Clocked.inside / total:.1%}", "", "", "under 5%")
     x, y, Clocked.fits = x[:3000], y[:3000], 0
     cf.evaluate(ours, cf.Task(x, y), 10)

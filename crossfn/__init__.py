@@ -1,14 +1,18 @@
 """Cross-fitting as one combinator: cross_apply(f, data, folds) = Σ f(complement_i, fold_i)."""
 
 from crossfn import datasets
+from crossfn.audit import Audit, audit
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Fold, Folds, LeakError
 from crossfn.core.plans import Plan, bootstrap, holdout, kfold, leave_one_out, time_folds
 from crossfn.core.running import config
 from crossfn.ensembles.auto import auto
 from crossfn.ensembles.bag import bag, extra_trees, forest
+from crossfn.ensembles.boost import boost
 from crossfn.ensembles.combiners import best, convex, feature_weighted, greedy
+from crossfn.ensembles.out_of_bag import out_of_bag, tune_forest
 from crossfn.ensembles.stack import best_of, stack, super_learner
+from crossfn.ensembles.stopping import stop_early
 from crossfn.learning.beside import beside
 from crossfn.learning.chain import chain
 from crossfn.learning.evaluate import evaluate
@@ -19,6 +23,9 @@ from crossfn.learning.losses import Loss, quantile
 from crossfn.learning.model import Model
 from crossfn.learning.picking import columns
 from crossfn.learning.task import Task
+from crossfn.models.componentwise import componentwise
+from crossfn.models.dropout import dropout_net
+from crossfn.models.hist_boost import hist_boost
 from crossfn.models.linear import linear
 from crossfn.models.mean import mean
 from crossfn.models.tree import tree
@@ -29,6 +36,7 @@ from crossfn.treatments.treatment import InSampleWarning, Treatment
 __version__ = "0.1.0"
 
 __all__ = [
+    "Audit",
     "CrossFit",
     "Fold",
     "Folds",
@@ -40,24 +48,29 @@ __all__ = [
     "Plan",
     "Task",
     "Treatment",
+    "audit",
     "auto",
     "bag",
     "beside",
     "best",
     "best_of",
+    "boost",
     "bootstrap",
     "chain",
     "columns",
+    "componentwise",
     "config",
     "convex",
     "cross_apply",
     "cross_fit",
     "datasets",
+    "dropout_net",
     "evaluate",
     "extra_trees",
     "feature_weighted",
     "forest",
     "greedy",
+    "hist_boost",
     "holdout",
     "importance",
     "kfold",
@@ -65,12 +78,15 @@ __all__ = [
     "leave_one_out",
     "linear",
     "mean",
+    "out_of_bag",
     "quantile",
     "score_frame",
     "screen",
     "stack",
+    "stop_early",
     "super_learner",
     "time_folds",
     "treat",
     "tree",
+    "tune_forest",
 ]

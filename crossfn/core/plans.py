@@ -48,7 +48,7 @@ class Plan(Recipe):
         size, known = rows.count(data), usable_roles(data)
         if size < 2:
             raise ValueError(f"Folds need at least 2 rows, and there are {size}. Pass more data.")
-        own = {}
+        own: dict[str, Any] = {}
         for role, convert in _READERS.items():
             given = getattr(self, role, None)
             if given is not Default.FROM_TASK:

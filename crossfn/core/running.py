@@ -2,9 +2,12 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import chain
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -61,12 +64,9 @@ def run(data: Any, jobs: Iterable[Job], total: int) -> Iterator[Any]:
     A job without a fold is a final fit, and gets all the data.
     """
     here = settings.get()
+    results: Iterable[Any]
     if total > 1 and workers() > 1:
-        import joblib
-
-        # `data` is a direct argument and is sliced on the worker, so that Dask sends it only once.
-        calls = (joblib.delayed(_work)(data, *job, {**here, "n_jobs": 1}) for job in jobs)
-        results = joblib.Parallel(here["n_jobs"], return_as="generator")(calls)
+        results = _on_workers(data, iter(jobs), here)
     else:
         results = (_work(data, *job, here) for job in jobs)
     if here["progress"] and ("ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())):
@@ -74,6 +74,27 @@ def run(data: Any, jobs: Iterable[Job], total: int) -> Iterator[Any]:
 
         results = tqdm(results, total=total, delay=2, leave=False, unit="fit")
     return iter(results)
+
+
+def _on_workers(data: Any, jobs: Iterator[Job], here: Settings) -> Iterator[Any]:
+    import joblib
+
+    unfinished: deque[Job] = deque()
+
+    def calls() -> Iterator[Any]:
+        for job in chain(list(unfinished), (unfinished.append(job) or job for job in jobs)):  # type: ignore[func-returns-value]
+            # `data` is a direct argument and is sliced on the worker, so that Dask sends it only once.
+            yield joblib.delayed(_work)(data, *job, {**here, "n_jobs": 1})
+
+    for tries_left in (3, 2, 1, 0):
+        try:
+            for result in joblib.Parallel(here["n_jobs"], return_as="generator")(calls()):
+                unfinished.popleft()
+                yield result
+            return
+        except CancelledError:  # Dask lost the worker that held `data`, and only a new call sends it again
+            if not tries_left:
+                raise
 
 
 def _work(data: Any, f: Callable[[Any, Any], Any], number: int | None, fold: Fold | None, inherited: Settings) -> Any:

@@ -26,7 +26,7 @@ class Recipe:
     def __repr__(self) -> str:
         shown = [
             repr(value) if field.default is attrs.NOTHING or field.metadata.get("bare") else f"{field.name}={value!r}"
-            for field in (attrs.fields(type(self)) if attrs.has(type(self)) else ())
+            for field in getattr(self, "__attrs_attrs__", ())
             if field.repr and _key(value := getattr(self, field.name)) != _key(field.default)
         ]
         return f"{self.spelling or type(self).__name__}({', '.join(shown)})"

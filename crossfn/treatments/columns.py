@@ -114,7 +114,7 @@ def plain(value: Any) -> Level:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64) and math.isfinite(value):
-        return int(value) if value == int(value) else float(value)  # type: ignore[call-overload]
+        return int(value) if value == int(value) else float(value)  # type: ignore[arg-type]
     if isinstance(value, datetime.date | np.datetime64):
         moment = pd.Timestamp(value)
         return str(moment if moment.tz is None else moment.tz_convert("UTC")).removesuffix(" 00:00:00")

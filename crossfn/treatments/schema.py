@@ -86,7 +86,9 @@ def _readers(
     categorical = set(task.categorical)
     for name, values in columns.items():
         numeric = [] if name in categorical else measures(values)
-        yield from [(measure, None) for measure in numeric] or [find_levels(values)]
+        yield from ((measure, None) for measure in numeric)
+        if not numeric:
+            yield find_levels(values)
     for left, right in pairs:
         yield find_pairs(columns[left], columns[right])
 

@@ -35,7 +35,7 @@ def _scores(task: Task, who: str) -> pd.DataFrame:
     shares, units = task.unit_weights() / len(task), observations(task, _stretches(task))
     y = outcome.as_columns(task.target).T[1 if outcome.width == 2 else 0 :]
     targets = [_centred(column, shares) for column in y]
-    spread = _centred(sum(target**2 for target in targets), shares)
+    spread = _centred(np.square(targets).sum(axis=0), shares)
     tests = []
     for variable, column in zip(variables, table.T):
         x = _centred(column, shares)

@@ -76,7 +76,7 @@ class Treat(Learner):
 
     def _all_at_once(self, task: Task, folds: Folds) -> tuple[pd.DataFrame, Treatment] | None:
         fits = None if self.scale else Fits.over(folds)
-        return fits and remembered((self, fits), task, lambda: self._learn(task, fits))
+        return None if fits is None else remembered((self, fits), task, lambda: self._learn(task, fits))
 
     def _learn(self, task: Task, fits: Fits) -> tuple[pd.DataFrame, Treatment]:
         """The cross frame over `fits`, and the treatment from the last of them."""
@@ -107,7 +107,7 @@ class Treat(Learner):
             cleaned = [variable.name for variable in field.variables if variable.code == "clean"]
             write(field, values[fits.rows], values, dict.fromkeys(cleaned, by_row), rows)  # type: ignore[arg-type]
             return dict.fromkeys(cleaned, by_fit[-1].copy())
-        tally, final = Tally(evidence, fits.cells(values, field.reader.size)), {}
+        tally, final = Tally(evidence, fits.cells(values, field.reader.size)), dict[str, Array]()
         served = values[fits.rows]
         for variable in field.variables:  # one at a time, since each code is as large as the cells
             by_cell = {} if variable.code == "indicator" else {variable.name: self._code(variable, tally)}
