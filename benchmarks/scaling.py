@@ -129,7 +129,7 @@ def growth():
     header("Ten times the", "From", "To", "Ratio")
     shapes = {
         "rows (100,000 x 8)": lambda times: (tables.coded(100_000 * times), 5),
-        "columns (2,000 x 200)": lambda times: (tables.coded(2000, levels=[20] * 200 * times), 5),
+        "columns (2,000 x 200)": lambda times: (tables.coded(2000, levels=[100] * 200 * times), 5),
         "levels (500,000 rows of 30,000)": lambda times: (tables.coded(500_000, levels=[30_000 * times]), 5),
         "rows, leave-one-out (20,000 x 8)": lambda times: (tables.coded(20_000 * times), cf.leave_one_out()),
     }

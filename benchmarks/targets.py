@@ -90,7 +90,8 @@ print(time.perf_counter() - start)
 
 def pyvtreat():
     if "PYVTREAT_PYTHON" not in os.environ:
-        return row("`treat()` with `score_frame`", "pyvtreat: not run, as PYVTREAT_PYTHON is not set", *[""] * 4)
+        row("`treat()` with `score_frame`", "pyvtreat: not run, as PYVTREAT_PYTHON is not set", *[""] * 4)
+        return
     x, y = tables.coded(100_000)
     x = x.assign(**{f"n{at}": np.where(v > 1.5, np.nan, v) for at, v in enumerate(tables.numeric(100_000, 4)[0].T)})
     with tempfile.TemporaryDirectory() as folder:
@@ -194,7 +195,8 @@ def boosting():
     times = race(lambda: cf.stop_early(cf.boost(steps=500), 10).fit(cf.Task(x, y)), staged_loop)
     report("`stop_early(boost())`, 500 steps, 10 folds", "a `staged_predict` loop", 1, times)
     if not shutil.which("Rscript"):
-        return row("the same", "mboost: not run, as Rscript is not on the PATH", *[""] * 4)
+        row("the same", "mboost: not run, as Rscript is not on the PATH", *[""] * 4)
+        return
     with tempfile.TemporaryDirectory() as folder:
         x.assign(medv=y).to_csv(path := Path(folder, "boston.csv"), index=False)
         theirs = float(subprocess.check_output(["Rscript", "-e", MBOOST.strip(), path]))

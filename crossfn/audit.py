@@ -26,7 +26,7 @@ LEVEL_ROWS, LEVEL_FIT = 12, 0.9
 FINDINGS = {
     "trend": "rises or falls with each row's own outcome, as a code or a prediction does that has seen the row",
     "neighbours": "takes similar values in rows with similar outcomes, so a flexible model can read them off",
-    "levels": "moves exactly with each row's own outcome within the levels of a predictor, as a leave-one-out code does",
+    "levels": "moves exactly with each row's own outcome within a predictor's levels, as a leave-one-out code does",
     "forest": "lets a forest predict the outcomes, together with the other columns",
 }
 

@@ -105,12 +105,10 @@ class Transformer(TransformerMixin, _Wrapper):  # type: ignore[misc]
         except AmbiguousOutcome:
             return self._task(*data, "classification")  # type: ignore[call-arg]
 
-    def _keep(self, model: cf.Model, task: cf.Task) -> None:
-        self.model_, self._names = model, names_of(model.apply(task[:1].x))
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         task = self._any_task(X, y, sample_weight, groups)
-        self._keep(fitted(self._recipe(), task), task)
+        self.model_ = model = fitted(self._recipe(), task)
+        self._names = model.names if isinstance(model, cf.Treatment) else names_of(model.apply(task[:1].x))
         return self
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
@@ -118,7 +116,7 @@ class Transformer(TransformerMixin, _Wrapper):  # type: ignore[misc]
         handed, model = self._recipe().hand_on(task.nested(), Link())
         if len(handed) < len(task):
             raise ValueError(f"The folds of {self.learner!r} leave rows out. Use folds that apply to every row.")
-        self._keep(model, task)
+        self.model_, self._names = model, names_of(handed.x)
         return self._output(handed.x)
 
     def transform(self, X: Any) -> Any:

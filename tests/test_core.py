@@ -46,6 +46,11 @@ def test_uncovered_rows_are_left_out_and_repeated_ones_averaged():
         cf.cross_apply(second, [1, 2, 3, 4], folds)
 
 
+def test_columns_named_true_and_false_are_not_taken_for_a_mask():
+    shares = cf.cross_apply(cf.mean(), cf.Task(X, np.arange(30) < 10), cf.kfold(repeats=2))
+    assert shares.mean().to_dict() == pytest.approx({False: 2 / 3, True: 1 / 3})
+
+
 def test_every_form_of_folds_agrees():
     labels = np.arange(30) % 3
     pairs = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(3)]

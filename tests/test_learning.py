@@ -41,6 +41,14 @@ def test_roles_leave_the_predictors_and_are_sliced_with_the_rows():
     assert task.with_outcome([1, 0]).kind == "regression" and task.with_outcome([1, 0]).weight.tolist() == [2, 1]
 
 
+def test_the_outcome_of_a_sliced_array_lines_up_with_its_predictions():
+    task = cf.Task(np.arange(9.0), np.arange(9.0), time=np.arange(9))
+    residuals = cf.cross_apply(lambda a, b: b.y - cf.linear(0).fit(a).predict(b.x), task, 2)
+    assert residuals.to_dict() == pytest.approx(dict.fromkeys(range(3, 9), 0))
+    crossed = cf.cross_fit(cf.mean(), task, 2)
+    assert crossed.frame.index.tolist() == crossed.task.y.index.tolist() == [*range(3, 9)]
+
+
 def test_a_task_does_not_follow_its_table():
     table = TABLE.copy()
     task = cf.Task(table, "y", weight="w")

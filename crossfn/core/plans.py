@@ -279,7 +279,8 @@ class Bootstrap(Plan):
                 pools = np.array_split(order, min(10, max(count // 10, 1)))
             else:
                 pools = [np.flatnonzero(of_unit == stratum) for stratum in np.unique(of_unit)]
-        return Folds(size, self.n, partial(_draw, pools, units, self.fraction, self.replace, self.seed))
+        draws = Folds(size, self.n, partial(_draw, pools, units, self.fraction, self.replace, self.seed))
+        return draws[:] if size * self.n < 2**20 else draws  # small ones are kept, to be drawn only once
 
 
 def _draw(pools: list[Array], units: Array | None, fraction: float, replace: bool, seed: int, number: int) -> Fold:

@@ -91,7 +91,7 @@ def _mean(pieces: Iterable[tuple[Array, Any]], folds: Folds) -> Any:
     first, total = None, np.empty(0)
     for positions, piece in pieces:
         piece = from_polars(piece) if is_polars(piece) else piece
-        values = piece[first.columns] if isinstance(first, pd.DataFrame) else piece
+        values = piece.reindex(columns=first.columns) if isinstance(first, pd.DataFrame) else piece
         dtypes = list(piece.dtypes) if isinstance(piece, pd.DataFrame) else [np.asarray(piece).dtype]
         if isinstance(piece, tuple) or is_sparse(piece) or any(dtype.kind != "f" for dtype in dtypes):
             raise TypeError(

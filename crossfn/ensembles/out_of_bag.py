@@ -144,7 +144,7 @@ class OutOfBag(CrossFit):
         return proximity(self.model.members, x, (held[held < real] for held in self.folds.applied()))
 
     def smoother(self, x: Any) -> Any:
-        """For each row of `x`, the weights on the training rows that give its prediction from their outcomes. Sparse."""
+        """For each row of `x`, the weights on the training rows whose outcomes give its prediction. Sparse."""
         task, drawn = converted(self._whole, self.model.read), (fold.train for fold in self.folds)
         return smoother(self.model.members, task.x, task.unit_weights(), drawn, self.model.read(as_table(x)))
 

@@ -192,7 +192,7 @@ def covered_task(task: Task, folds: Folds, frame: Table, model: Model | None = N
     covered = folds.covered
     if len(covered) < len(task):
         kept = task.x[list(task.categorical)] if task.categorical else np.empty((len(task), 0))
-        task = task.replace(x=kept)[covered]
+        task = task.replace(x=kept)[covered].replace(index=task.index[covered])
     return task.with_x(frame, None if model is None else model.column_notes())
 
 

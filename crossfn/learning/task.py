@@ -136,9 +136,7 @@ class Task:
                 changes[name] = values.take(positions)
         if self.copies is None and (positions[1:] <= positions[:-1]).any() and np.bincount(positions).max() > 1:
             changes["copies"] = positions
-        return self.replace(
-            x=x, index=x.index if isinstance(x, pd.DataFrame) else self.index.take(positions), **changes
-        )
+        return self.replace(x=x, index=index_of(x), **changes)
 
     def replace(self, **changes: Any) -> "Task":
         """A copy with other fields, unchecked."""

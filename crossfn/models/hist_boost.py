@@ -12,6 +12,7 @@ from crossfn.learning.model import Model
 from crossfn.learning.tables import Numbers, as_frame
 from crossfn.learning.task import Task
 from crossfn.models.mean import Mean
+from crossfn.models.threads import one_thread
 
 MOST_STEPS, MOST_STEPS_FOR_MANY_CLASSES = 200, 90  # with many classes, each step is a tree a class
 PATIENCE = 5
@@ -59,10 +60,10 @@ class HistBoost(Learner):
             early_stopping=False,
             random_state=task.seed,
         )
-        if self.steps != "auto":
-            return EstimatorModel(outcome, read, estimator.fit(*data), present, task.seed)
         shares = np.bincount(y, task.unit_weights()) / len(y) if task.classes else None
-        return EstimatorModel(outcome, read, _until_noise(estimator, data, shares), present, task.seed)
+        with one_thread(when=data[0].size < 200_000):
+            estimator = _until_noise(estimator, data, shares) if self.steps == "auto" else estimator.fit(*data)
+        return EstimatorModel(outcome, read, estimator, present, task.seed)
 
 
 hist_boost = HistBoost

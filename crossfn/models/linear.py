@@ -21,6 +21,7 @@ from crossfn.learning.model import Predictor
 from crossfn.learning.tables import Numbers
 from crossfn.learning.task import Task, as_task
 from crossfn.models import ridge
+from crossfn.models.threads import one_thread
 
 Line = tuple[Array, Array]  # coefficients (predictors by outputs) and intercepts
 
@@ -130,7 +131,7 @@ def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
     present = np.unique(task.target) if task.classes else np.zeros(1, dtype=int)
     small = not is_sparse(x) and x.shape[1] * max(len(present) - 1, 1) <= 100
     solver = LogisticRegression(solver="newton-cholesky" if exact and small else "lbfgs", warm_start=True, max_iter=500)
-    solver = solver.set_params(tol=1e-3 if not exact else 1e-8 if small else 1e-5) if task.classes else Ridge(tol=1e-8)
+    solver = solver.set_params(tol=1e-3 if not exact else 1e-8 if small else 1e-4) if task.classes else Ridge(tol=1e-8)
     for penalty in np.maximum(penalties, 1e-8):
         # A class that training lacks gets probability 0.
         coef, intercept = np.zeros((x.shape[1], width)), np.full(width, -np.inf)
@@ -138,7 +139,8 @@ def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
             intercept[present] = np.log(np.bincount(task.target, weights)[present]) if width > 1 else 1
         else:
             solver.set_params(**({"C": 1 / penalty} if task.classes else {"alpha": penalty}))
-            with warnings.catch_warnings(action="ignore"):  # of collinear columns or separable classes: both expected
+            # Collinear columns and separable classes are both expected here.
+            with one_thread(), warnings.catch_warnings(action="ignore"):
                 solver.fit(x, task.target, sample_weight=weights)
             fitted = present[-np.size(solver.intercept_) :]
             intercept[present] = 0
@@ -166,13 +168,8 @@ class _LossByPenalty:
         loss, losses = loss_for(None, outcome, train.target), list[float]()
         for line in _lines(train, self.penalties, exact=False):
             losses.append(np.sum(_weights(held) * loss(held.target, _predict(line, held.x, outcome.width))))
-            if (
-                not quick
-                and len(losses) >= 3
-                and losses[-1] > losses[-2] > losses[-3]
-                and losses[-1] > 1.1 * min(losses)
-            ):
-                break  # smaller penalties only get worse, and slower to fit
+            if not quick and _is_past_its_best(losses):
+                break
         return np.pad(losses, (0, len(self.penalties) - len(losses)), mode="edge")
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Array] | None:
@@ -183,6 +180,14 @@ class _LossByPenalty:
             if paths is None
             else (weights[held] @ (values - task.target[held, None]) ** 2 for held, values in paths)
         )
+
+
+def _is_past_its_best(losses: list[float]) -> bool:
+    """Whether smaller penalties, which are slower to fit, only make the loss worse or have stopped changing it."""
+    if len(losses) < 3:
+        return False
+    is_rising = losses[-1] > losses[-2] > losses[-3] and losses[-1] > 1.01 * min(losses)
+    return is_rising or (losses[-1] < 0.99 * losses[0] and losses[-2] - losses[-1] < 2e-4 * losses[-1])
 
 
 def _weights(task: Task) -> Array:

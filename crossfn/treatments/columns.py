@@ -4,8 +4,9 @@ import datetime
 import decimal
 import math
 import numbers
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -127,6 +128,16 @@ def _key(value: Any) -> str | None:
     return None if level is None else str(level)
 
 
+def _keys(levels: pd.Index) -> Iterable[str | None]:
+    """`_key` of each level, with no Python call a level for the usual types."""
+    values = levels.to_numpy(dtype=object).tolist()
+    return values if _is_text(levels) else map(str if levels.dtype.kind in "iu" else _key, values)
+
+
+def _is_text(levels: pd.Index) -> bool:
+    return bool(levels.inferred_type == "string")
+
+
 def _number(level: Level) -> decimal.Decimal | None:
     """The exact number that a level is or spells. Floats would merge long ids."""
     try:
@@ -160,7 +171,7 @@ class Levels:
 
     @cached_property
     def _slots(self) -> dict[str | None, int]:
-        slots = dict(zip(map(_key, self.known.tolist()), range(1, self.size)))
+        slots = dict(zip(_keys(self.known), range(1, self.size)))
         return slots | {None: 0 if self.knows_missing else self.size - 1}
 
     @cached_property
@@ -169,21 +180,25 @@ class Levels:
         levels = enumerate(map(plain, self.known.tolist()), 1)
         return {(isinstance(level, str), n): slot for slot, level in levels if (n := _number(level)) is not None}
 
-    def _drifted(self, level: Level) -> int:
-        slots, number = self._slots_by_number, _number(level)
+    def _drifted(self, value: Any) -> int:
+        if (isinstance(value, str) and _is_text(self.known)) or (type(value) is int and self.known.dtype.kind == "i"):
+            return self.size - 1
+        slots, number = self._slots_by_number, _number(level := plain(value))
         as_text = None if isinstance(level, str) else slots.get((True, number))
         return slots.get((False, number)) or as_text or self.size - 1
 
     def read(self, columns: Columns) -> Array:
         values = columns[self.source]
-        few = len(values) < 20
+        few = len(values) < 20  # for which factorising costs more than it saves
         codes, distinct = (slice(-1), values) if few else _factorize(values)
-        found = [*distinct.tolist(), None]
         try:
-            slots = [self._slots.get(_key(value), -1) for value in found]
+            keys = [*(map(_key, values.tolist()) if few else _keys(distinct)), None]
         except TypeError as error:
             raise _not_levels(values, error) from None
-        return np.array([self._drifted(plain(value)) if slot < 0 else slot for slot, value in zip(slots, found)])[codes]
+        slots = np.fromiter(map(self._slots.get, keys, repeat(-1)), dtype=np.intp, count=len(keys))
+        if len(unseen := np.flatnonzero(slots < 0)):
+            slots[unseen] = [self._drifted(value) for value in distinct.array[unseen].to_numpy(dtype=object)]
+        return slots[codes]
 
 
 def _factorize(values: pd.Series) -> tuple[Array, pd.Index]:
@@ -191,7 +206,7 @@ def _factorize(values: pd.Series) -> tuple[Array, pd.Index]:
         codes, distinct = pd.factorize(values)
     except (TypeError, NotImplementedError) as error:
         raise _not_levels(values, error) from None
-    return codes, distinct
+    return codes, distinct.categories.take(distinct.codes) if isinstance(distinct, pd.CategoricalIndex) else distinct
 
 
 def _not_levels(values: pd.Series, error: Exception) -> ValueError:
@@ -201,10 +216,8 @@ def _not_levels(values: pd.Series, error: Exception) -> ValueError:
 def find_levels(values: pd.Series) -> tuple[Levels, Array]:
     """All the levels of a column, in order of appearance, and each row's slot."""
     codes, distinct = _factorize(values)
-    if isinstance(distinct, pd.CategoricalIndex):
-        distinct = distinct.categories.take(distinct.codes)
-    if distinct.dtype.kind not in "iub" and distinct.inferred_type != "string":  # several may spell one level
-        merged, _ = pd.factorize(np.array([_key(value) for value in distinct.tolist()], dtype=object))
+    if distinct.dtype.kind not in "iub" and not _is_text(distinct):  # several may spell one level
+        merged, _ = pd.factorize(np.array([*_keys(distinct)], dtype=object))
         first = np.unique(merged, return_index=True)[1]
         codes, distinct = np.append(merged, -1)[codes], distinct[first[merged[first] >= 0]]
     codes += 1

@@ -1,0 +1,224 @@
+"""Pictures of folds, codes, scores and ensembles. Each function draws on `ax`, or on a new figure, and returns it."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from crossfn.core.foreign import is_sparse, require
+from crossfn.core.resolve import FoldsLike, resolve
+from crossfn.core.values import listing
+from crossfn.learning.learner import CrossFit
+from crossfn.learning.task import Task
+
+if TYPE_CHECKING:
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+else:
+    pyplot = require("matplotlib.pyplot", "plot")
+    Axes = pyplot.Axes
+
+BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#B8BEC6"  # apart also to colour-blind eyes
+MOST_POINTS, MOST_BARS, MOST_PIXELS = 5000, 25, 1000
+
+
+def _axes(ax: Axes | None, height: float = 4.0, **labels: Any) -> Axes:
+    ax = ax or pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(**labels)
+    return ax
+
+
+def _text(label: Any) -> str:
+    """A user's label, which must not be read as mathematics or crowd out the picture."""
+    text = str(label)
+    return (text if len(text) <= 40 else f"{text[:39]}…").replace("$", r"\$")
+
+
+def _named_rows(ax: Axes | None, names: Iterable[Any], total: int, xlabel: str) -> Axes:
+    labels = [_text(name) for name in names]
+    ax = _axes(
+        ax, 1.2 + 0.27 * len(labels), xlabel=xlabel + f" (the first {len(labels)} of {total})" * (total > len(labels))
+    )
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    return ax
+
+
+def _legend_above(ax: Axes, colours: dict[str, str]) -> None:
+    keys = [pyplot.Rectangle((0, 0), 1, 1, facecolor=colour, edgecolor=GREY) for colour in colours.values()]  # type: ignore[attr-defined]
+    ax.legend(keys, colours, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), frameon=False, borderpad=0)
+
+
+def _sample(size: int) -> Any:
+    return np.random.default_rng(0).permutation(size)[:MOST_POINTS]
+
+
+def folds(plan: FoldsLike, data: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A grid of folds by rows: which rows train, and which are applied to. `Folds` need no `data`.
+
+    >>> folds(cf.kfold(3), np.zeros(12)).get_ylabel()
+    'fold'
+    """
+    made: Any = plan if data is None else resolve(plan, data)
+    if not hasattr(made, "covered"):
+        raise TypeError(f"{plan!r} makes folds only for a table. Pass the table too: folds(plan, data).")
+    shown = np.unique(np.linspace(0, made.size - 1, MOST_PIXELS).astype(int))
+    grid = np.array([np.isin(shown, fold.train) + 2 * np.isin(shown, fold.apply) for fold in made[:MOST_BARS]])
+    ax = _named_rows(ax, range(len(grid)), len(grid), "row")
+    colours = {"unused": "white", "train": GREY, "apply": ORANGE}
+    edges = (np.append(shown, made.size) - 0.5, np.arange(len(grid) + 1) - 0.5)
+    palette = require("matplotlib.colors", "plot").ListedColormap(list(colours.values()))
+    ax.pcolormesh(*edges, grid, cmap=palette, vmin=0, vmax=2, edgecolors="white", linewidth=float(made.size <= 100))
+    ax.set_ylabel("fold" + f" (the first {len(grid)} of {len(made)})" * (len(made) > len(grid)))
+    _legend_above(ax, {name: colour for name, colour in colours.items() if name != "unused" or not grid.all()})
+    return ax
+
+
+def codes(prepared: CrossFit, task: Task, variable: str, *, ax: Axes | None = None) -> Axes:
+    """The outcome against one `variable`, coded naively and out of fold. A slope in the naive code alone is a leak.
+
+    >>> task = cf.Task(cf.datasets.houses(200), "price")
+    >>> codes(cf.cross_fit(cf.treat(), task), task, "agent_impact").get_ylabel()
+    'price'
+    """
+    if variable not in prepared.frame:
+        raise ValueError(f"There is no variable {variable!r}. There are {listing(prepared.frame.columns, 12)}.")
+    outcome, covered, at = task.need_outcome("codes()"), prepared.task, _sample(len(prepared.task))
+    y, label = covered.target[at], _text(outcome.name or "outcome")
+    if task.classes:
+        which = covered.notes[variable].which if outcome.width > 2 and variable in covered.notes else outcome.width - 1
+        y, label = (y == which).astype(float), f"{label} is {_text(task.classes[which])}"
+    ax = _axes(ax, xlabel=_text(variable), ylabel=label)
+    naive = prepared.model.apply(task[prepared.folds.covered[at]].x)[variable].to_numpy()
+    jitter = np.random.default_rng(0).uniform(0.01, 0.08, len(y)) * bool(task.classes)
+    for name, x, colour in (("naive", naive, ORANGE), ("cross-fitted", prepared.frame[variable].to_numpy()[at], BLUE)):
+        jitter = -jitter  # for classes, each way has its own band of points
+        ax.scatter(x, y + jitter, s=8, color=colour, alpha=0.25, linewidths=0)
+        slope, r = (
+            (np.cov(x, y)[0, 1] / np.var(x, ddof=1), np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else (0, 0)
+        )
+        ends = np.array([x.min(), x.max()])
+        ax.plot(ends, y.mean() + slope * (ends - x.mean()), color=colour, linewidth=2.5, label=f"{name}: r = {r:.2f}")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
+    return ax
+
+
+def scores(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The evidence for each variable of a `score_frame`, strongest first.
+
+    >>> prepared = cf.cross_fit(cf.treat(), cf.Task(cf.datasets.houses(200), "price"))
+    >>> scores(cf.score_frame(prepared)).get_yticklabels()[0].get_text()
+    'area'
+    """
+    top = table.sort_values(["p_value", "r2"], ascending=[True, False])[:MOST_BARS]
+    ax = _named_rows(ax, top["variable"], len(table), "evidence: -log10 of the p-value")
+    evidence = -np.log10(top["p_value"].clip(lower=1e-300))
+    bars = ax.barh(range(len(top)), evidence, color=np.where(top["recommended"], BLUE, GREY))
+    ax.bar_label(bars, [f"r² {r2:.3f}" for r2 in top["r2"]], padding=3, fontsize=8)
+    ax.set_xscale("symlog", linthresh=1)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_xlim(0, 3 * max(evidence.max(), 1))
+    _legend_above(ax, {"recommended": BLUE, "not recommended": GREY})
+    return ax
+
+
+def leaderboard(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Each learner's loss and standard error, from a model's `.leaderboard` or from `evaluate`.
+
+    >>> leaderboard(pd.DataFrame({"loss": [1, 2], "se": 0.1}, ["a", "b"])).get_xlabel()
+    'cross-validated loss ± one standard error'
+    """
+    top = table.sort_values("loss")[:MOST_BARS]
+    ax = _named_rows(ax, top.index, len(table), "cross-validated loss ± one standard error")
+    ax.errorbar(top["loss"], range(len(top)), xerr=top["se"], fmt="o", color=BLUE, capsize=3)
+    ax.axvline(top["loss"].iloc[0], color=GREY, linestyle=":", zorder=0)
+    for at, weight in enumerate(top.get("weight", ())):
+        ax.text(1.02, at, f"weight {weight:.2f}", transform=ax.get_yaxis_transform(), va="center")
+    return ax
+
+
+def importance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Permutation importance, from `importance` or `out_of_bag(...).importance()`.
+
+    >>> len(importance(pd.DataFrame({"importance": [2, 1], "se": 0.1}, ["a", "b"])).patches)
+    2
+    """
+    top = table.sort_values("importance", ascending=False)[:MOST_BARS]
+    ax = _named_rows(ax, top.index, len(table), "rise in loss when shuffled ± one standard error")
+    ax.barh(range(len(top)), top["importance"], xerr=top["se"], color=BLUE, error_kw={"capsize": 2, "linewidth": 1})
+    return ax
+
+
+def predictions(predicted: Any, actual: Any, *, ax: Axes | None = None) -> Axes:
+    """Predicted against actual, paired by position. For a frame of class probabilities, their calibration.
+
+    >>> predictions([1.0, 2.0], [1.5, 2.5]).get_xlabel()
+    'predicted'
+    """
+    frame, truth = pd.DataFrame(predicted), np.asarray(actual)
+    if len(frame) != len(truth):
+        raise ValueError(f"There are {len(frame)} predictions for {len(truth)} outcomes. For a CrossFit, pass .task.y.")
+    if frame.shape[1] == 1:
+        ax, at = _axes(ax, xlabel="predicted", ylabel="actual"), _sample(len(frame))
+        ax.scatter(frame.to_numpy()[at, 0], truth[at], s=10, color=BLUE, alpha=0.4, linewidths=0)
+    else:
+        ax = _axes(ax, xlabel="predicted probability (mean of each tenth of the rows)", ylabel="actual share")
+        classes = frame.columns[1:] if frame.shape[1] == 2 else frame.columns
+        for label in classes:
+            pairs = pd.DataFrame({"predicted": frame[label].to_numpy(), "actual": truth == label})
+            tenths = pairs.groupby(pairs["predicted"].rank() * 10 // (len(pairs) + 1)).mean()
+            ax.plot(tenths["predicted"], tenths["actual"], "o-")
+        ax.legend(ax.lines[-len(classes) :], [*map(_text, classes)], title="class", frameon=False)
+    middle = float(frame.to_numpy().mean())
+    ax.axline((middle, middle), slope=1, color="black", linewidth=0.8, linestyle="--")
+    return ax
+
+
+def stopping(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The training and cross-validated loss by step, from a `stop_early` model.
+
+    >>> x = np.linspace(0, 1, 20)
+    >>> stopping(cf.stop_early(cf.boost(steps=3)).fit(cf.Task(x, x))).get_xlabel()
+    'step'
+    """
+    ax = _axes(ax, xlabel="step", ylabel="loss")
+    ax.plot(model.curve["train"], color=ORANGE, label="training")
+    ax.plot(model.curve["cv"], color=BLUE, label="cross-validated")
+    ax.axvline(model.stop, color="black", linewidth=0.8, linestyle="--", label=f"stop at step {model.stop}")
+    ax.legend(frameon=False)
+    return ax
+
+
+def proximity(matrix: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A map on which rows that share leaves lie close: classical scaling of `out_of_bag(...).proximity()`.
+
+    >>> len(proximity(np.eye(5), list("aabbb")).collections)
+    2
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    matrix, size = matrix if is_sparse(matrix) else np.asarray(matrix), matrix.shape[0]
+
+    def centred(vector: Any) -> Any:  # as an operator, since centring the matrix would make it dense
+        product = matrix @ (vector - vector.mean())
+        return product - product.mean()
+
+    operator = LinearOperator((size, size), centred, dtype=float)
+    sizes, axes = eigsh(operator, 2, which="LA", v0=np.random.default_rng(0).normal(size=size))
+    points = (axes * np.sqrt(sizes.clip(0)))[:, ::-1]
+    ax = _axes(ax, xlabel="first scaling coordinate", ylabel="second scaling coordinate")
+    kinds, names = pd.factorize(np.zeros(size) if labels is None else np.asarray(labels), sort=True)
+    if len(names) > 10:
+        is_number = np.asarray(labels).dtype.kind in "fiu"
+        dots = ax.scatter(points[:, 0], points[:, 1], c=labels if is_number else kinds, s=14)
+        ax.figure.colorbar(dots, ax=ax, label=_text(getattr(labels, "name", None) or ""))
+        return ax
+    drawn = [
+        ax.scatter(points[kinds == kind, 0], points[kinds == kind, 1], s=14, alpha=0.7, linewidths=0)
+        for kind in range(len(names))
+    ]
+    if labels is not None:
+        ax.legend(drawn, [*map(_text, names)], frameon=False, markerscale=1.5)
+    return ax
