@@ -1,0 +1,74 @@
+"""The examples in the README and the docs, the notebooks, and the pictures."""
+
+import re
+from pathlib import Path
+
+import nbclient
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+import crossfn as cf
+from crossfn import plots
+from crossfn.testing import KINDS, example_task
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs_and_its_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {"__name__": "page"})
+    assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_draws(path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    stored = nbformat.read(path, as_version=4)
+    fresh = nbclient.execute(nbformat.read(path, as_version=4), cwd=ROOT, timeout=300)
+    for notebook in (stored, fresh):
+        assert any(
+            "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+        )
+
+
+@pytest.fixture
+def ax():
+    figure, ax = pyplot.subplots()
+    yield ax
+    figure.canvas.draw()
+    pyplot.close(figure)
+
+
+def test_the_fold_grid_shows_what_trains_and_what_is_applied_to(ax):
+    assert plots.folds(cf.time_folds(2, time=[1, 2, 3]), np.zeros(3), ax=ax) is ax
+    assert ax.collections[0].get_array().tolist() == [[1, 2, 0], [1, 1, 2]]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_codes_and_predictions_take_every_kind_of_outcome(ax, kind):
+    task = example_task(size=100, kind=kind, roles=["time"], messy=True)
+    prepared, crossed = cf.cross_fit(cf.treat(smoothing=0), task), cf.cross_fit(cf.treat() >> cf.linear(1.0), task)
+    name = prepared.frame.filter(like="impact").columns[-1]
+    plots.codes(prepared, task, name, ax=ax)
+    assert sorted(ax.collections[1].get_offsets()[:, 0]) == sorted(prepared.frame[name])
+    assert plots.predictions(crossed.frame, crossed.task.y, ax=ax).get_ylabel().startswith("actual")
+
+
+@pytest.mark.parametrize("plot", [plots.scores, plots.leaderboard, plots.importance])
+def test_users_text_is_not_read_as_mathematics(ax, plot):
+    names = [r"$\nope$", "_b"]
+    numbers = dict.fromkeys(["loss", "se", "weight", "importance", "r2", "p_value"], 0.5)
+    plot(pd.DataFrame({"variable": names, "recommended": True, **numbers}, names), ax=ax)
+    assert [label.get_text() for label in ax.get_yticklabels()] == [r"\$\nope\$", "_b"]
+
+
+def test_the_proximity_map_separates_clusters(ax):
+    cluster = np.arange(20) % 2
+    plots.proximity(0.5 * (cluster[:, None] == cluster) + 0.5 * np.eye(20), cluster, ax=ax)
+    left, right = (dots.get_offsets()[:, 0] for dots in ax.collections)
+    assert left * right == pytest.approx(-0.275)
