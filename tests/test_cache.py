@@ -83,7 +83,7 @@ def double(x):
 
 
 @pytest.mark.parametrize(
-    "estimator", [Mine(), *(make_pipeline(FunctionTransformer(f), Ridge()) for f in (double, lambda x: x))], ids=repr
+    "estimator", [Mine(), *(make_pipeline(FunctionTransformer(f), Ridge()) for f in (double, lambda x: x))]
 )
 def test_a_users_own_code_is_not_cached(fits, estimator, tmp_path):
     for learner in (cf.learner(estimator), cf.bag(estimator, 1)) * 2:
