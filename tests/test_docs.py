@@ -70,5 +70,5 @@ def test_users_text_is_not_read_as_mathematics(ax, plot):
 def test_the_proximity_map_separates_clusters(ax):
     cluster = np.arange(20) % 2
     plots.proximity(0.5 * (cluster[:, None] == cluster) + 0.5 * np.eye(20), cluster, ax=ax)
-    left, right = (dots.get_offsets()[:, 0] for dots in ax.collections)
+    left, right = (np.asarray(dots.get_offsets())[:, 0] for dots in ax.collections)
     assert left * right == pytest.approx(-0.275)
