@@ -1,5 +1,6 @@
 """A leak audit for anyone's way of preparing training data."""
 
+import zlib
 from collections.abc import Callable, Hashable
 from html import escape
 from typing import Any
@@ -21,7 +22,7 @@ SHUFFLES = 5
 LEAST_ROWS, MOST_CELLS, MODEL_ROWS = 50, 200_000_000, 3000
 # Honest k-fold codes keep a faint trace of the outcomes, so each bar stands well above chance alone.
 LEAST_Z, LEAST_CORRELATION = 4.0, 0.1
-LEVEL_ROWS, LEVEL_FIT = 12, 0.9
+SMALL_LEVEL, LARGE_LEVEL, LEVEL_FIT = 4, 12, 0.9
 
 FINDINGS = {
     "trend": "rises or falls with each row's own outcome, as a code or a prediction does that has seen the row",
@@ -40,6 +41,7 @@ class Audit:
     """
 
     findings: dict[Hashable, str]
+    is_unmoved: bool = False  # the output was the same in every shuffle
 
     @property
     def leaks(self) -> bool:
@@ -52,7 +54,10 @@ class Audit:
     @property
     def explanation(self) -> str:
         if not self.leaks:
-            return f"No leak found: in {SHUFFLES} shuffles of the outcome, the output did not predict it."
+            unmoved = " It never changed, so it does not use the task's outcome: be sure that it reads no other copy."
+            return (
+                f"No leak found: the output predicted none of {SHUFFLES} shuffled outcomes.{unmoved * self.is_unmoved}"
+            )
         lines = [
             f"The output column {listing(names)} {finding}."
             for test, finding in FINDINGS.items()
@@ -94,13 +99,14 @@ def audit(prepare: Callable[[Task], Any], task: Task, *, seed: int = 0) -> Audit
     findings = {name: test for test, flags in flagged.items() for name in flags.index[flags]}
     if not findings and np.median([run.forest for run in runs]) > 1:
         findings = {max(runs, key=lambda run: run.forest).most_used: "forest"}
-    return Audit(findings)
+    return Audit(findings, len({run.checksum for run in runs}) == 1)
 
 
 @attrs.frozen(eq=False)
 class _Run:
     """One shuffle's evidence, by column. `neighbours` and `forest` are multiples of their bars."""
 
+    checksum: int
     trend: pd.Series
     neighbours: pd.Series
     levels: pd.Series
@@ -111,6 +117,7 @@ class _Run:
     def of(cls, prepare: Callable[[Task], Any], task: Task, random: np.random.Generator) -> "_Run":
         with global_seed(int(random.integers(2**31))):
             task, output = _numeric_output(prepare(task), task)
+        checksum = zlib.crc32(output.to_numpy().tobytes())
         order = random.permutation(len(task))  # so that ties fall at random
         task, output = task[order], output.take(order)
         ranks, targets = _standard(output.rank().to_numpy()), _targets(task)
@@ -119,7 +126,7 @@ class _Run:
         in_order = (targets[np.argsort(column, stable=True)] for column in ranks.T)
         neighbours = [_over_bar((y[1:] * y[:-1]).mean(axis=0).max(), len(y)) for y in in_order]
         by_column = (pd.Series(test, output.columns) for test in (trend, neighbours, _within_levels(task, output)))
-        return cls(*by_column, *_forest(ranks[:MODEL_ROWS], targets[:MODEL_ROWS, 0], output.columns))  # type: ignore[call-arg]
+        return cls(checksum, *by_column, *_forest(ranks[:MODEL_ROWS], targets[:MODEL_ROWS, 0], output.columns))  # type: ignore[call-arg]
 
 
 def _numeric_output(output: Any, task: Task) -> tuple[Task, pd.DataFrame]:
@@ -163,21 +170,27 @@ def _over_bar(correlation: float, size: int) -> float:
 
 
 def _within_levels(task: Task, output: pd.DataFrame) -> Array:
-    """For each column, its best mean squared correlation with the outcome inside the large levels of a predictor."""
+    """For each column, how closely it follows the outcome inside the levels of some predictor, from 0 to 1.
+
+    In large levels that is the mean squared correlation. In small ones k folds come close to leave-one-out, so it
+    is the share of levels where the correlation is perfect.
+    """
     best = np.zeros(output.shape[1])
     for _, values in () if is_sparse(task.x) else as_frame(task.x).items():
         level = pd.factorize(values.astype(str) if values.dtype == object else values)[0] + 1
-        # Small levels tell nothing: with a row or two in each fold, k folds are as good as leave-one-out.
-        large = np.flatnonzero(np.bincount(level)[level] >= LEVEL_ROWS)
-        large = large[np.argsort(level[large], stable=True)[:20_000]]
-        starts = np.flatnonzero(np.diff(level[large], prepend=-1))
-        if not len(large):
+        kept = np.flatnonzero(np.bincount(level)[level] >= SMALL_LEVEL)
+        kept = kept[np.argsort(level[kept], stable=True)[:20_000]]
+        starts = np.flatnonzero(np.diff(level[kept], prepend=-1))
+        if not len(kept):
             continue
-        x, ys = (_standard_within(rows.take(side, large), starts) for side in (output.to_numpy(), _raw_targets(task)))
+        x, ys = (_standard_within(rows.take(side, kept), starts) for side in (output.to_numpy(), _raw_targets(task)))
         for y in ys.T:
             varied = np.add.reduceat(y**2, starts) > 0.5
-            if np.diff(starts, append=len(y))[varied].sum() >= 2 * LEVEL_ROWS:
-                best = np.maximum(best, (np.add.reduceat(x * y[:, None], starts)[varied] ** 2).mean(axis=0))
+            fits, sizes = np.add.reduceat(x * y[:, None], starts)[varied] ** 2, np.diff(starts, append=len(y))[varied]
+            if sizes[sizes >= LARGE_LEVEL].sum() >= 2 * LARGE_LEVEL:
+                best = np.maximum(best, fits[sizes >= LARGE_LEVEL].mean(axis=0))
+            if len(sizes) >= 15:
+                best = np.maximum(best, (fits > 1 - 1e-9).mean(axis=0))
     return best
 
 

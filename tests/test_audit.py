@@ -22,7 +22,7 @@ def test_in_sample_encoders_are_caught(encoder):
     assert report.leaks and report.columns == ["c"] and "'c'" in report.explanation
 
 
-@pytest.mark.parametrize("levels", [3, 100])
+@pytest.mark.parametrize("levels", [3, 100, 400])
 @pytest.mark.parametrize("classes", [True, False])
 def test_leave_one_out_encoders_are_caught(levels, classes):
     prepare = lambda t: category_encoders.LeaveOneOutEncoder().fit_transform(t.x, t.y)  # noqa: E731
@@ -56,6 +56,11 @@ def test_a_leak_that_takes_two_columns_is_caught():
 def test_honest_preparations_are_cleared(prepare, levels, classes):
     report = cf.audit(prepare, task(levels, classes))
     assert not report.leaks and report.columns == [] and "No leak" in repr(report)
+
+
+def test_a_preparation_that_never_reads_the_tasks_outcome_is_told_so():
+    assert "never changed" in cf.audit(lambda t: t.x, task()).explanation
+    assert "never changed" not in cf.audit(lambda t: cf.cross_apply(cf.treat(), t), task()).explanation
 
 
 def test_rows_left_out_in_time_are_matched_by_label_and_others_refused():

@@ -84,6 +84,7 @@ def test_every_form_of_folds_agrees():
         (lambda a, b: 1.0, X, 3, TypeError, "combine=list"),
         (lambda a, b: b[::-1], pd.Series(Y), 3, ValueError, "fold 0.*another order"),
         (lambda a, b: b.to_frame(b.index[0]), pd.Series(Y), 3, ValueError, "other columns in fold 1"),
+        (lambda a, b: (b[0], b[1][::-1]), (Y, pd.Series(Y)), 3, ValueError, "another order"),
         (lambda a, b: 1 / 0, X, 3, ZeroDivisionError, "In fold 0"),
         (cf.mean(), pd.DataFrame(X), 3, TypeError, "cf.Task"),
     ],

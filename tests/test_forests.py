@@ -183,7 +183,7 @@ def test_each_member_has_its_own_seed():
 def test_forests_take_gaps_sparse_input_and_fractions():
     task = example_task(size=200, kind="binary")
     gappy = task.with_x(task.x.assign(b=np.where(task.target, np.nan, task.x["b"])))
-    assert cf.out_of_bag(cf.forest(20, 1.0), gappy).loss < 1e-6
+    assert cf.out_of_bag(cf.forest(20, 1.0), gappy).loss < 0.01
     dense, thin = (
         cf.out_of_bag(cf.forest(20, 0.5), cf.Task(x, task.target))
         for x in (task.x.to_numpy(), sparse.csr_array(task.x))

@@ -259,7 +259,7 @@ def check_weights(learner, task):
     junk = np.where(task.weight > 0, task.y, task.classes[0] if task.classes else 1e9)
     expected = learner.fit(task[task.weight > 0])(task.x[1:])
     assert_same(learner.fit(task.with_outcome(junk))(task.x[1:]), expected, "Weight 0 has an influence.", 1e-6)
-    scaled = task.replace(weights=task.weights * 1024)
+    scaled = task.replace(weights=task.weights * 0.7)
     assert_same(learner.fit(scaled)(task.x[1:]), learner.fit(task)(task.x[1:]), "The weights' scale matters.", 1e-6)
 
 

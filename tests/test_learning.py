@@ -324,3 +324,58 @@ def test_html_keeps_users_text_as_text():
         assert "<table" in value._repr_html_() and "<script" not in value._repr_html_()
         assert len(repr(value)) < 200
     assert "<script" not in crossed.model.to_json()
+
+
+@pytest.mark.parametrize("kind", ["regression", "binary"])
+def test_sparse_linear_equals_dense_beside_constant_and_far_off_columns(kind):
+    task = example_task(size=120, kind=kind, roles=["weight"])
+    x = np.column_stack([task.x, np.full(120, 0.1), 2020 + np.arange(120) % 3, np.arange(120) % 9 == 0])
+    dense, thin = (cf.linear(1.0).fit(task.with_x(form(x)))(x) for form in (np.asarray, sparse.csr_matrix))
+    assert_same(thin, dense, "They differ.", 2e-3)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        pd.Series,
+        pd.DataFrame,
+        lambda p: pd.DataFrame({1: p}),
+        lambda p: pd.DataFrame(1 - p, columns=pd.Index([0], dtype=object)),
+    ],
+)
+def test_one_column_of_probabilities_is_completed(wrap):
+    model = cf.learner(lambda train, x: wrap(np.full(len(x), 0.75))).fit(cf.Task(np.zeros(2), [0, 1]))
+    assert model(np.zeros(1)).to_numpy().tolist() == [[0.25, 0.75]]
+
+
+def test_a_record_reaches_a_function_as_numbers_whether_a_dict_or_a_row():
+    task = example_task(messy=True)
+    model = cf.learner(lambda train, x: x.select_dtypes("number")["a"]).fit(task)
+    assert model.predict(task.x.iloc[0])[0] == model.predict(task.x.iloc[0].to_dict())[0] == task.x["a"].iloc[0]
+
+
+def test_an_outcome_frame_with_a_default_label_removes_no_predictor():
+    assert cf.Task(pd.DataFrame(np.eye(3)), pd.DataFrame([1.5, 2, 3])).x.shape == (3, 3)
+
+
+def test_awkward_estimators():
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import SVC
+
+    classes, weighted = example_task(kind="multiclass"), example_task(roles=["weight"]).weighed()
+    by_pair = SVC(decision_function_shape="ovo")
+    assert (
+        cf.learner(by_pair).fit(classes).predict(classes.x).tolist()
+        == by_pair.fit(classes.x, classes.y).predict(classes.x).tolist()
+    )
+    pipeline = make_pipeline(StandardScaler(), Ridge())
+    searched = cf.learner(GridSearchCV(pipeline, {"ridge__alpha": [1.0]})).fit(weighted)
+    assert_same(searched(weighted.x), cf.learner(pipeline).fit(weighted)(weighted.x), "The weights were lost.")
+    assert (make_pipeline(StandardScaler(), "passthrough") >> cf.linear()).fit(weighted)(weighted.x[:0]).shape == (0, 1)
+
+
+@pytest.mark.parametrize("learner", [cf.tree(), cf.forest(10), cf.boost(steps=10), cf.hist_boost()], ids=repr)
+def test_rescaled_weights_break_no_tie_in_a_tree(learner):
+    task, weights = example_task(size=120, kind="binary"), np.random.default_rng(1).uniform(0.5, 2, 120)
+    first, second = (learner.fit(cf.Task(task.x, task.y, weight=weights * scale))(task.x + 0.3) for scale in (1, 7))
+    assert_same(first, second, "They did.")

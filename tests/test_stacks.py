@@ -319,3 +319,40 @@ def test_auto_finds_nothing_in_groups_of_near_copies():
     table = pd.DataFrame({"x": random.normal(size=60)[group], "c": group.astype(str)})
     task = cf.Task(table, random.normal(size=60)[group], group=group)
     assert cf.auto().fit(task).leaderboard["loss"].min() > 0.95 * task.y.var()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_a_stack_of_fold_models_is_evaluated_alike_on_any_container(form):
+    task, learner = example_task(), cf.super_learner([cf.linear(1.0), cf.mean()], refit=False)
+    assert_same(
+        cf.evaluate(learner, cf.Task(form(task.x), task.target)), cf.evaluate(learner, task), "It is not.", 1e-5
+    )
+
+
+@pytest.mark.parametrize("form", [list, lambda folds: folds, lambda folds: folds.owners()])
+def test_explicit_folds_may_be_made_for_a_fold_inside_a_users_function(form):
+    def frames(a, b):
+        learner = cf.super_learner(PAIR, folds=form(cf.kfold(3, seed=7)(a)))
+        return learner.fit(a).frame, learner.fit(cf.Task(a.x, a.y)).frame
+
+    for nested, fresh in cf.cross_apply(frames, example_task(), 2, combine=list):
+        assert_same(nested, fresh, "They were misread.")
+
+
+def test_a_predefined_split_is_restricted_like_labels():
+    labels = np.arange(40) % 3
+    split, plain = (cf.super_learner(PAIR, folds=folds) for folds in (model_selection.PredefinedSplit(labels), labels))
+    assert_same(cf.evaluate(split, example_task()), cf.evaluate(plain, example_task()), "It is not.")
+
+
+@pytest.mark.parametrize("first", [cf.treat(), cf.screen(), cf.linear()], ids=repr)
+def test_a_combiner_may_be_a_chain(first):
+    task = example_task()
+    model, plain = (cf.stack(PAIR, combiner).fit(task) for combiner in (first >> cf.linear(), cf.linear()))
+    assert_same(model.frame, plain.frame, "frame"), assert_same(model.leaderboard, plain.leaderboard, "leaderboard")
+    assert list(model.members) == ["linear", "tree"]
+
+
+def test_metrics_of_probabilities_take_folds_that_lack_a_class():
+    table = cf.evaluate(cf.linear(1.0), example_task(kind="multiclass"), cf.leave_one_out(), metrics="neg_log_loss")
+    assert table["loss"].tolist() == pytest.approx(-table["neg_log_loss"])

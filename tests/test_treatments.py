@@ -362,3 +362,33 @@ def test_screen_keeps_signal_and_at_least_one():
     kept = (cf.treat() >> cf.screen(0.001) >> cf.linear()).fit(task).coef.index
     assert {"zip_impact", "area", "sold"} <= set(kept) and "agent_impact" not in kept
     assert len((cf.treat() >> cf.screen(0) >> cf.linear()).fit(task).coef) == 1
+
+
+@pytest.mark.parametrize(
+    ("trained", "later"),
+    [(["401.90", "250.00", "V45"], 401.9), (["true", "false", "unknown"], True), ([0.1, 0.2, 0.3], np.float32(0.1))],
+)
+def test_a_level_survives_what_a_csv_reader_makes_of_a_small_batch(trained, later):
+    assert on(fit(np.array(trained)[LEVEL], categorical="c"), np.array([later]))["c_impact"][0] == pytest.approx(
+        -2, abs=0.4
+    )
+
+
+def test_text_without_a_unit_or_a_fixed_meaning_is_refused():
+    for values, later in ((SPANS, "3"), (DATES, "today")):
+        with pytest.raises(ValueError, match="'c' held"):
+            fit(values)({"c": later})
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+def test_a_mixed_column_holds_levels_also_in_the_fold_that_has_no_text(form):
+    task = cf.Task(form(pd.DataFrame({"c": [*LEVEL[1:].tolist(), "?"]})), np.roll(Y, -1))
+    assert cf.evaluate(cf.treat() >> cf.linear(), task)["loss"].iloc[0] < 0.5 * Y.var()
+
+
+@pytest.mark.parametrize("learner", [cf.linear(), cf.boost(cf.componentwise(), steps=300), cf.dropout_net()], ids=repr)
+def test_an_unseen_level_does_not_send_a_smooth_model_far_off(learner):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"c": random.permutation(np.arange(4000) % 2).astype(str), "x": random.normal(size=4000)})
+    model = (cf.treat() >> learner).fit(cf.Task(table, table["x"].to_numpy() + random.normal(size=4000)))
+    assert abs(model.predict({"c": "never seen", "x": 0})[0]) < 0.4

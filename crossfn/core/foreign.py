@@ -38,6 +38,11 @@ def from_polars(data: Any) -> Any:
     arrow = require("pyarrow", "polars")
     wrapped = narwhal(data)
     table = (wrapped if hasattr(wrapped, "columns") else wrapped.to_frame()).to_arrow()
+    for at, field in enumerate(table.schema):  # pandas takes only signed category codes
+        if arrow.types.is_dictionary(field.type):
+            table = table.set_column(
+                at, field.name, table[at].cast(arrow.dictionary(arrow.int32(), field.type.value_type))
+            )
     # Nullable integers would become floats, which merges large codes.
     gapped = {column.type for column in table.columns if column.null_count and arrow.types.is_integer(column.type)}
     kept = {kind: pd.ArrowDtype(kind) for kind in (arrow.large_string(), *gapped)}

@@ -47,7 +47,12 @@ class Plan(Recipe):
     def __call__(self, data: Any) -> Folds:
         size, known = rows.count(data), usable_roles(data)
         if size < 2:
-            raise ValueError(f"Folds need at least 2 rows, and there are {size}. Pass more data.")
+            left = (
+                " left for a nested learner. Pass more data, or fewer outer folds"
+                if known.partial
+                else ". Pass more data"
+            )
+            raise ValueError(f"Folds need at least 2 rows, and there is {size}{left}.")
         own: dict[str, Any] = {}
         for role, convert in _READERS.items():
             given = getattr(self, role, None)

@@ -45,6 +45,16 @@ def is_pairs(folds: Any) -> bool:
     return isinstance(folds, list | tuple) and all(pd.api.types.is_list_like(fold) for fold in folds[:1])
 
 
+def spanned(folds: Any) -> int:
+    """How many rows explicit folds appear to be for."""
+    if isinstance(folds, Folds):
+        return folds.size
+    if not is_pairs(folds):
+        return len(folds) if pd.api.types.is_list_like(folds) else 0
+    sides = (np.asarray(side) for pair in folds for side in pair)
+    return max((len(side) if side.dtype == bool else int(side.max(initial=0)) + 1 for side in sides), default=0)
+
+
 def explicit(folds: Any, size: int, known: Roles) -> Folds:
     """Folds that were spelled out: as `Folds`, as pairs of positions, or as a label a row."""
     if isinstance(folds, Folds):

@@ -36,6 +36,8 @@ def read_role(role: str, given: Any, known: Roles, size: int) -> pd.Series:
     if getattr(given, "ndim", 1) != 1:
         if given.shape[1:] != (1,):
             raise ValueError(f"The {role} has shape {given.shape}. Pass one column, with a value a row.")
+        if isinstance(given, pd.DataFrame) and isinstance(given.columns, pd.RangeIndex):
+            given = given.set_axis([None], axis=1)  # its label 0 is no name, least of all that of a predictor
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given).ravel()
         return read_role(role, given, known, size)
     values = given if isinstance(given, pd.Series) else pd.Series(given, copy=False)
@@ -76,7 +78,11 @@ def as_times(values: pd.Series) -> pd.Index:
 
 def parse_dates(values: list[Any], subject: str) -> pd.DatetimeIndex:
     """Dates from date objects or ISO text. Other spellings are ambiguous, so nothing is guessed."""
-    readable = [value if isinstance(value, str | datetime.date | np.datetime64) else None for value in values]
+    # pandas would also read "now" and "today".
+    readable = [
+        v if isinstance(v, datetime.date | np.datetime64) or (isinstance(v, str) and v.strip()[:1].isdigit()) else None
+        for v in values
+    ]
     dates = pd.to_datetime(pd.Index(readable, dtype=object), format="ISO8601", utc=True, errors="coerce")
     if dates.hasnans:
         raise ValueError(

@@ -103,7 +103,9 @@ def roles(data: Any) -> Roles:
 @roles.register(tuple)
 def _roles_tuple(data: Sequence[Any]) -> Roles:
     each = [roles(part) for part in data]
-    return max(each, key=lambda part: sum(role is not None for role in (part.strata, part.group, part.time)))
+    return max(
+        each, key=lambda part: sum(role is not None for role in (part.index, part.strata, part.group, part.time))
+    )
 
 
 @singledispatch

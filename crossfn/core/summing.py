@@ -60,7 +60,8 @@ def _checked(results: Iterable[Any], folds: Folds, index: pd.Index | None) -> It
                 f"In fold {number}, f returned {count} rows for the {len(positions)} that it was applied to. "
                 "Return a row for each, or pass combine=list."
             )
-        if index is not None and hasattr(result, "iloc") and is_reordered(result, index[positions]):
+        labelled = [part for part in (result if isinstance(result, tuple) else [result]) if hasattr(part, "iloc")]
+        if index is not None and any(is_reordered(part, index[positions]) for part in labelled):
             raise ValueError(f"In fold {number}, f returned its rows in another order. Keep the order it is given.")
         if count or not folds.uses.any():
             columns = set(result.columns) if hasattr(result, "columns") else getattr(result, "shape", ())[1:]

@@ -1,7 +1,7 @@
 """Bags: the mean of one learner fitted to many random draws. A forest is a bag of trees."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -14,7 +14,7 @@ from crossfn.learning.learner import Learner, fitted, within
 from crossfn.learning.lifting import as_learner
 from crossfn.learning.model import Model, Predictor, values_of
 from crossfn.learning.tables import Numbers
-from crossfn.learning.task import Task
+from crossfn.learning.task import Task, as_task
 from crossfn.models.tree import Tree
 
 
@@ -44,7 +44,7 @@ class Bag(Learner):
         return within(plan, task)(task.replace(times=None))
 
     def fit(self, task: Task) -> "Bagged":
-        return Learner.fit(self, task.nested() if isinstance(task, Task) else task)  # type: ignore[no-any-return]
+        return cast(Bagged, Learner.fit(self, as_task(task).nested()))
 
     def _fit(self, task: Task) -> "Bagged":
         outcome, read = task.need_outcome(f"{self.label()}()"), self.learner.reader(task, self.label())

@@ -16,7 +16,7 @@ from crossfn.learning.lifting import lift
 from crossfn.learning.losses import Loss, LossLike, Squared, loss_for
 from crossfn.learning.model import Predictor
 from crossfn.learning.outcome import Outcome
-from crossfn.learning.task import Task
+from crossfn.learning.task import Task, coarse
 from crossfn.models.linear import LinearModel
 from crossfn.models.tree import Tree
 
@@ -45,6 +45,7 @@ class Boost(Learner):
 
     def _fit(self, task: Task) -> "Boosted":
         outcome, base = task.need_outcome("boost()"), self.base or Tree(3)
+        task = task.replace(weights=None if task.weights is None else coarse(task.weights))
         y, weights, read = task.target, task.unit_weights(), base.reader(task, "boost")
         loss = loss_for(self.loss, outcome, y)
         if task.classes and isinstance(loss, Squared):

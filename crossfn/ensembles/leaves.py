@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from crossfn.core.values import Array
+from crossfn.learning.task import coarse
 from crossfn.models.tree import TreeModel
 
 
@@ -15,11 +16,10 @@ def _membership(trees: Sequence[Any], x: Any, chosen: Iterable[Array], weights: 
 
     if not all(isinstance(tree, TreeModel) for tree in trees):
         raise TypeError("Only trees have leaves. Use forest(), extra_trees() or bag(tree()).")
-    weights = np.ones(x.shape[0], dtype=np.float32) if weights is None else weights
-    blocks = [
-        sparse.csc_array((weights[at], (at, tree.leaves(x[at]))), (x.shape[0], len(tree.values)))
-        for tree, at in zip(trees, chosen)
-    ]
+    blocks = []
+    for tree, at in zip(trees, chosen):
+        values = np.ones(len(at)) if weights is None else coarse(weights[at])
+        blocks.append(sparse.csc_array((values, (at, tree.leaves(x[at]))), (x.shape[0], len(tree.values))))
     return sparse.hstack(blocks, format="csc")
 
 
@@ -42,7 +42,7 @@ def proximity(trees: Sequence[Any], x: Any, left_out: Iterable[Array]) -> Any:
     return shares.maximum(sparse.eye_array(x.shape[0], format="csr"))
 
 
-def smoother(trees: Sequence[Any], x: Any, weights: Array, drawn: Iterable[Array], new: Any) -> Any:
+def smoother(trees: Sequence[Any], x: Any, weights: Array | None, drawn: Iterable[Array], new: Any) -> Any:
     inside = _membership(trees, x, drawn, weights)
     inside.data /= np.repeat(inside.sum(axis=0), np.diff(inside.indptr))
     return (_membership(trees, new, [np.arange(new.shape[0])] * len(trees)) @ inside.T).tocsr() / len(trees)

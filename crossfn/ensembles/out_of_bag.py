@@ -146,7 +146,7 @@ class OutOfBag(CrossFit):
     def smoother(self, x: Any) -> Any:
         """For each row of `x`, the weights on the training rows whose outcomes give its prediction. Sparse."""
         task, drawn = converted(self._whole, self.model.read), (fold.train for fold in self.folds)
-        return smoother(self.model.members, task.x, task.unit_weights(), drawn, self.model.read(as_table(x)))
+        return smoother(self.model.members, task.x, task.weights, drawn, self.model.read(as_table(x)))
 
 
 def _rises(member: Model, seed: int, per_row: bool, _: Task, held: Task) -> Array:

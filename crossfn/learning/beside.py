@@ -67,12 +67,13 @@ class Beside(Learner):
         for name, learner in self.learners.items():
             with naming(name):
                 handed[name] = learner.hand_on(task, link)
-        shared = reduce(np.intersect1d, (np.asarray(part.places) for part, _ in handed.values()))
-        parts = {name: part[np.isin(np.asarray(part.places), shared)] for name, (part, _) in handed.items()}
+        size = next(iter(task.places_in))
+        shared = reduce(np.intersect1d, (part.places_in[size] for part, _ in handed.values()))
+        parts = {name: part[np.isin(part.places_in[size], shared)] for name, (part, _) in handed.items()}
         model = SideBySide({name: member for name, (_, member) in handed.items()})
         frame = side_by_side({name: _named(name, model.members[name], part.x) for name, part in parts.items()})
         notes = toolz.merge(part.notes for part in parts.values())
-        return task[np.isin(np.asarray(task.places), shared)].with_x(frame, notes), model
+        return task[np.isin(task.places_in[size], shared)].with_x(frame, notes), model
 
     def __repr__(self) -> str:
         return f"beside({library_repr(self.learners)})"

@@ -62,16 +62,18 @@ class Chain(Learner):
         used = [name for name in names if not prune or "weight" not in board or board["weight"].get(name, 1) > 0]
         first: Any = self.first
         before = average([only(model, used) for model in models]) if models else fitted(first.only(used), task)
-        members = {name: member(before, name) for name in used if name in board.index}
-        return Stacked(before, combiner, frame, members, board)
+        return Stacked(before, combiner, frame, used, board)
 
     def combine(self, handed: Task, fold_of_row: Array) -> tuple[Model, pd.DataFrame]:
         """A stack's combiner and leaderboard, from its members' out-of-fold predictions."""
-        combiner, predictions = fitted(self.last, handed), {}
+        combiner = fitted(self.last, handed)
+        return combiner, self._leaderboard(handed, fold_of_row, getattr(combiner, "member_weights", None))
+
+    def _leaderboard(self, handed: Task, fold_of_row: Array, weights: pd.Series | None) -> pd.DataFrame:
+        predictions = {}
         if isinstance(handed.x, pd.DataFrame) and handed.outcome is not None:
             predictions = member_predictions(handed.x, handed.outcome, members_of(self.first))
-        loss, weights = getattr(self.last, "judged_by", None), getattr(combiner, "member_weights", None)
-        return combiner, leaderboard(predictions, handed, fold_of_row, loss, weights)
+        return leaderboard(predictions, handed, fold_of_row, getattr(self.last, "judged_by", None), weights)
 
     def after(self, first: Learner, link: Link) -> Learner:
         return Chain(self.first.after(first, link), self.last, self.link)
@@ -102,9 +104,13 @@ class Chain(Learner):
             # Each predictor among the others must still be crossed together with the steps before it.
             branches = {name: one.after(self.first, self.link) for name, one in self.last.learners.items()}
             return Beside(branches).hand_on(task, link)
-        handed, before = self.first.hand_on(task, self.link)
-        handed, last = self.last.hand_on(handed, link)
-        return handed, Steps(before, last)
+        reaching, before = self.first.hand_on(task, self.link)
+        handed, last = self.last.hand_on(reaching, link)
+        if not (names := members_of(self.first)):
+            return handed, Steps(before, last)
+        folds = self.link.folds_for(task)  # this step opens a combiner that is itself a chain
+        board = self._leaderboard(reaching, folds.owners()[folds.covered], None)
+        return handed, Stacked(before, last, reaching.x, names, board)
 
     def fold_fits(self, task: Task, folds: Folds, keep: bool) -> Iterable[FoldFit]:
         if not (names := members_of(self)):
@@ -179,7 +185,8 @@ class Steps(Model):
         return {**self.before.column_notes(), **self.last.column_notes()}
 
     def __getattr__(self, name: str) -> Any:
-        return shown_from(self, "last", name)
+        is_of_a_stack = name in ("frame", "members", "leaderboard") and hasattr(self.before, "leaderboard")
+        return shown_from(self, "before" if is_of_a_stack else "last", name)
 
     def __repr__(self) -> str:
         return " >> ".join(map(repr, self.steps))
@@ -190,8 +197,12 @@ class Stacked(Steps):
     """The model of a stack: its out-of-fold predictions, the members that it uses, and how each of them did."""
 
     frame: pd.DataFrame
-    members: dict[str, Model]
+    _used: list[str]
     leaderboard: pd.DataFrame
+
+    @property
+    def members(self) -> dict[str, Model]:
+        return {name: member(self.before, name) for name in self._used if name in self.leaderboard.index}
 
     def _repr_html_(self) -> str:
         return str(self.leaderboard.to_html())

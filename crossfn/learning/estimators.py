@@ -16,7 +16,7 @@ from crossfn.core.values import Array
 from crossfn.learning.learner import Learner, Link, covered_task, cross_fit
 from crossfn.learning.model import Constant, Model, Predictor, shown_from, unchanged
 from crossfn.learning.picking import Picked
-from crossfn.learning.tables import Inputs, Table, as_table, index_of, names_of
+from crossfn.learning.tables import Inputs, Table, as_table, index_of, names_of, own_copy
 from crossfn.learning.task import Task
 
 
@@ -45,9 +45,12 @@ class Foreign(Learner):
     @cached_property
     def _weight_keyword(self) -> str | None:
         prefix, step = last_step(self.estimator)
-        taken = inspect.signature(step.fit).parameters
-        passes_on = any(given.kind is given.VAR_KEYWORD for given in taken.values()) and self.predicts()
-        return f"{prefix}sample_weight" if "sample_weight" in taken or passes_on else None
+        taken = inspect.signature(step.fit).parameters if hasattr(step, "fit") else {}
+        if "sample_weight" in taken:
+            return f"{prefix}sample_weight"
+        if self.predicts() and any(given.kind is given.VAR_KEYWORD for given in taken.values()):  # as in a search
+            return f"{prefix}{last_step(getattr(step, 'estimator', getattr(step, 'regressor', None)))[0]}sample_weight"
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)  # without the cached properties, which would change its cache key
@@ -92,9 +95,7 @@ class _Typed:
         return cls(Inputs.of(x), [name for name, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)])
 
     def __call__(self, x: Table) -> Table:
-        x = self.inputs(x).copy()  # an estimator is free to write to its argument
-        if isinstance(x, pd.DataFrame) and len(x) == 1:
-            x = x.where(x.notna(), np.nan).infer_objects()
+        x = own_copy(self.inputs(x))
         return x.astype(dict.fromkeys(self.categories, "category")) if self.categories else x
 
 
@@ -153,7 +154,8 @@ class EstimatorModel(Predictor):
                 return self._spread(self.estimator.predict(x))
             if hasattr(self.estimator, "predict_proba"):
                 return self._spread(self.estimator.predict_proba(x))
-            if not hasattr(self.estimator, "decision_function"):
+            is_by_pair = getattr(last_step(self.estimator)[1], "decision_function_shape", None) == "ovo"
+            if not hasattr(self.estimator, "decision_function") or (is_by_pair and len(self.present) > 2):
                 return self._spread(np.asarray(self.estimator.predict(x))[:, None] == self.estimator.classes_)
             scores = self.estimator.decision_function(x)
         from scipy.special import softmax
@@ -194,11 +196,13 @@ class Transformer(Foreign):
             support = self._fitted(task, *([] if task.outcome is None else [task.target])).get_support()
             return Picked(Inputs.of(task.x), names_of(task.x)[support])
         try:
-            return Transformed(self._fitted(task), _Typed.of(task.x), self.label(), saw_outcome=False)
+            return Transformed(self._fitted(task), _Typed.of(task.x), self.label(), task[:1].x, saw_outcome=False)
         except Exception:
             if task.outcome is None:
                 raise
-        return Transformed(self._fitted(task, task.target), _Typed.of(task.x), self.label(), saw_outcome=True)
+        return Transformed(
+            self._fitted(task, task.target), _Typed.of(task.x), self.label(), task[:1].x, saw_outcome=True
+        )
 
     def hand_on(self, task: Task, link: Link) -> tuple[Task, Model]:
         model = self.fit(task)
@@ -220,7 +224,7 @@ class _Aligned(Learner):
     columns: pd.Index
 
     def fit(self, task: Task) -> Model:
-        return attrs.evolve(self.transformer.fit(task), columns=self.columns)  # type: ignore[no-any-return]
+        return attrs.evolve(self.transformer.fit(task), columns=self.columns)  # type: ignore[misc,no-any-return]
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -228,10 +232,13 @@ class Transformed(Model):
     estimator: Any
     read: _Typed
     label: str
+    example: Table  # one training row
     saw_outcome: bool
     columns: pd.Index | None = None
 
     def apply(self, x: Table) -> Table:
+        if not x.shape[0]:  # which scikit-learn refuses
+            return self.apply(self.example)[:0]
         with global_seed(0):
             output = as_table(self.estimator.transform(self.read(x)))
         if is_sparse(output):

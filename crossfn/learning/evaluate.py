@@ -23,7 +23,7 @@ from crossfn.learning.learner import Learner, fitted
 from crossfn.learning.lifting import library
 from crossfn.learning.losses import LossLike, loss_for
 from crossfn.learning.metrics import named_metrics, scorer
-from crossfn.learning.model import Model, prediction_values
+from crossfn.learning.model import Model, mean_of, prediction_values
 from crossfn.learning.tables import Table
 from crossfn.learning.task import Task, as_task
 
@@ -137,7 +137,7 @@ def _share(name: str, stack: Any, task: Task, folds: Folds) -> Iterator[Predicti
         train = rows.take(roles_only, fold.train).with_x(inner)
         with naming(name):
             combiner, board = stack.combine(train, labels[fold.train])
-            frame = outer[0] if len(outer) == 1 else sum(outer[1:], outer[0]) / len(outer)
+            frame = mean_of(outer)
             predictions = _of_stack(name, stack, combiner, next(iter(board.index), None), frame, task)
         yield predictions
 

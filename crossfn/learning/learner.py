@@ -11,7 +11,7 @@ import pandas as pd
 from crossfn.core.cross import cross_apply, per_fold
 from crossfn.core.folds import Folds, restricted
 from crossfn.core.plans import Plan
-from crossfn.core.resolve import FoldsLike, explicit, is_splitter, resolve
+from crossfn.core.resolve import FoldsLike, explicit, is_splitter, resolve, spanned
 from crossfn.core.roles import is_name
 from crossfn.core.rows import Roles
 from crossfn.core.summing import sum_rows
@@ -43,12 +43,15 @@ class Link:
 
     def folds_for(self, task: Task) -> Folds:
         """The folds, on whichever of the user's rows have reached this link."""
-        folds, task = 5 if self.folds is None else self.folds, task.nested()
-        assert task.places is not None
+        folds: Any = 5 if self.folds is None else self.folds
+        task = task.nested()
+        folds = list(folds.split()) if hasattr(folds, "test_fold") else folds  # a PredefinedSplit is explicit too
         if isinstance(folds, Plan):
             folds = within(folds, task)
         elif not (isinstance(folds, int | np.integer) or is_splitter(folds)):
-            folds = restricted(explicit(folds, task.outer_size, Roles()), task.places)
+            # They may have been made for the user's table, or for a fold of it in a user's own function.
+            size = spanned(folds) if spanned(folds) in task.places_in else next(iter(task.places_in))
+            folds = restricted(explicit(folds, size, Roles()), task.places_in[size])
             if not len(folds) and task.is_fold:  # one fold is all that is left, as when the outer folds are these
                 folds = 5
         return resolve(folds, task)
@@ -58,9 +61,7 @@ def within(plan: Plan, task: Task) -> Plan:
     """`plan`, with any arrays that it was given for the user's rows cut down to the rows of `task`."""
     given = {role: getattr(plan, role, None) for role in ("strata", "group", "time")}
     arrays = {role: pd.Series(values) for role, values in given.items() if not is_name(values)}
-    present = {
-        role: values.array.take(task.places) for role, values in arrays.items() if len(values) == task.outer_size
-    }
+    present = {role: a.array.take(task.places_in[len(a)]) for role, a in arrays.items() if len(a) in task.places_in}
     return attrs.evolve(plan, **present) if present else plan  # type: ignore[misc]
 
 
@@ -77,7 +78,7 @@ class Learner(Recipe):
     [4.0, 3.5, 1.5]
     """
 
-    def fit(self, task: Task) -> Any:
+    def fit(self, task: Task) -> Model | Any:
         """The model that this recipe learns from `task`."""
         return remembered(self, as_task(task), lambda: self._fit(task.weighed()))
 

@@ -26,14 +26,19 @@ def scorer(metric: Any, task: Task) -> Callable[[Array], float]:
     from sklearn.metrics import get_scorer
 
     score, outcome = get_scorer(metric), task.need_outcome("A metric")
-    live = slice(None) if task.weights is None else task.weights > 0
-    options = {} if task.weights is None else {"sample_weight": task.weights[live]}
-    if outcome.classes is None:
-        return lambda prediction: float(score(_Echo(None), prediction[live], task.target[live], **options))
-    # A named metric such as "f1" takes 1 for the positive class. A user's own scorer may name a label.
-    labels = np.arange(outcome.width) if isinstance(metric, str) else np.asarray(outcome.classes)
-    order = np.argsort(labels)
-    echo, y = _Echo(labels[order]), labels[task.target[live]]
+    live = np.flatnonzero(task.unit_weights())
+    y, weights = task.target[live], None if task.weights is None else task.weights[live]
+    echo, order = _Echo(None), np.arange(outcome.width)
+    if outcome.classes is not None:
+        absent = np.setdiff1d(order, y)
+        if len(absent) and getattr(score, "_response_method", None) == "predict_proba":
+            # Scorers of probabilities want to see every class, so each absent one gets a row of weight 0.
+            weights = np.append(task.unit_weights()[live], 0.0 * absent)
+            live, y = np.append(live, 0 * absent), np.append(y, absent)
+        # A named metric such as "f1" takes 1 for the positive class. A user's own scorer may name a label.
+        labels = order if isinstance(metric, str) else np.asarray(outcome.classes)
+        echo, order, y = _Echo(np.sort(labels)), np.argsort(labels), labels[y]
+    options = {} if weights is None else {"sample_weight": weights}
     return lambda prediction: float(score(echo, prediction[live][:, order], y, **options))
 
 

@@ -1,6 +1,6 @@
 """Models: the frozen results of fitting."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -12,7 +12,7 @@ from crossfn.core.foreign import from_polars, is_polars, is_sparse, to_polars
 from crossfn.core.summing import is_reordered
 from crossfn.core.values import Array, listing
 from crossfn.learning.outcome import Outcome
-from crossfn.learning.tables import Inputs, Table, as_table, index_of
+from crossfn.learning.tables import Inputs, Table, as_rows, index_of, own_copy
 
 
 class Model:
@@ -45,7 +45,7 @@ class Model:
         return {}
 
     def __call__(self, x: Any) -> pd.DataFrame:
-        output = self._direct(as_table(x))
+        output = self._direct(as_rows(x))
         return to_polars(output) if is_polars(x) and not is_sparse(output) else output
 
     def _direct(self, x: Table) -> Table:
@@ -53,7 +53,7 @@ class Model:
 
     def predict(self, x: Any) -> pd.Series:
         """The predicted number, or the most probable class."""
-        output = self.apply(as_table(x))
+        output = self.apply(as_rows(x))
         outcome = self.predicted()
         values = prediction_values(output, outcome, "This model")
         assert outcome is not None
@@ -124,13 +124,22 @@ class Average(Model):
     models: tuple[Model, ...]
 
     def apply(self, x: Table) -> Table:
-        return sum((model.apply(x) for model in self.models[1:]), self.models[0].apply(x)) / len(self.models)
+        return mean_of(model.apply(x) for model in self.models)
 
     def predicted(self) -> Outcome | None:
         return self.models[0].predicted()
 
     def column_notes(self) -> Mapping[Hashable, Any]:
         return self.models[0].column_notes()
+
+
+def mean_of(outputs: Iterable[Table]) -> Table:
+    """The mean of outputs for the same rows, paired by position."""
+    total, count = next(outputs := iter(outputs)), 1
+    for output in outputs:
+        total = total + (output.set_axis(total.index) if isinstance(output, pd.DataFrame) else output)
+        count += 1
+    return total / count
 
 
 def average(models: list[Model]) -> Model:
@@ -146,7 +155,7 @@ class Custom(Model):
     outcome: Outcome | None
 
     def apply(self, x: Table) -> Table:
-        output = self.function(self.inputs(x).copy())
+        output = self.function(own_copy(self.inputs(x)))
         output = from_polars(output) if is_polars(output) else output
         if not (isinstance(output, list) or np.ndim(output)) or rows.count(output) != x.shape[0]:
             raise ValueError(f"The learner returned shape {np.shape(output)} for {x.shape[0]} rows. Return one each.")
@@ -155,9 +164,12 @@ class Custom(Model):
         index = index_of(x)
         if is_reordered(output, index):
             raise ValueError("The learner returned its rows in another order. Keep the order of x.")
-        frame = output if isinstance(output, pd.DataFrame) else self._named(np.asarray(output))
-        if (classes := self.outcome and self.outcome.classes) is not None and frame.columns.isin(classes).all():
-            frame = frame.reindex(columns=classes, fill_value=0.0)
+        is_named = isinstance(output, pd.DataFrame) and not isinstance(output.columns, pd.RangeIndex)
+        frame = output if is_named else self._named(np.asarray(output))
+        classes = None if self.outcome is None else self.outcome.classes
+        if classes is not None and frame.columns.isin(classes).all():
+            rest = 1 - frame.to_numpy() if frame.shape[1] == 1 and len(classes) == 2 else 0.0
+            frame = frame.reindex(columns=classes, fill_value=0.0) + rest * ~classes.isin(frame.columns)
         return frame.set_axis(index)
 
     def _named(self, values: Array) -> pd.DataFrame:

@@ -45,6 +45,30 @@ def _record(record: Mapping[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame(values[None, :], columns=list(record), dtype=object)
 
 
+def as_rows(data: Any) -> Table:
+    """What a model is called on. There, a Series labelled by column names, such as `table.iloc[0]`, is one record."""
+    is_labelled = isinstance(data, pd.Series) and data.index.inferred_type == "string"
+    if is_labelled and (not isinstance(data.name, str) or pd.api.types.infer_dtype(data).startswith("mixed")):
+        return _record(data.to_dict())
+    return as_table(data)
+
+
+def own_copy(x: Table) -> Table:
+    """A copy for foreign code, which is free to write to it. A record's columns get their natural types."""
+    return x.where(x.notna(), np.nan).infer_objects() if isinstance(x, pd.DataFrame) and len(x) == 1 else x.copy()
+
+
+def mixed_columns(x: Table) -> list[Hashable]:
+    """The columns that mix text with other values. They hold levels, even in a fold that has none of the text."""
+    dtypes = x.dtypes.items() if isinstance(x, pd.DataFrame) else enumerate([x.dtype] * x.shape[1])
+    objects = {name: as_frame(x)[name] for name, dtype in dtypes if dtype == object}
+    return [
+        name
+        for name, values in objects.items()
+        if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer") and any(isinstance(v, str) for v in values)
+    ]
+
+
 def as_frame(x: Table) -> pd.DataFrame:
     if is_sparse(x):
         raise TypeError("This step works on named columns, not on a sparse matrix. Pass a DataFrame or a dense array.")
@@ -110,6 +134,7 @@ class Numbers:
     who: str
     dtype: type = np.float64
     allow_missing: bool = False
+    limits: Array | None = None  # the least and the greatest value that each column is read as
 
     @classmethod
     def of(cls, x: Table, categorical: tuple[Hashable, ...], *options: Any) -> "Numbers":
@@ -135,7 +160,21 @@ class Numbers:
             if bad.any():
                 at = np.flatnonzero(bad.any(axis=0)) if values is matrix else np.unique(matrix.indices[bad])
                 raise self._refusal(self.inputs.names[at], "missing, infinite or huge values")
-        return matrix
+        return matrix if self.limits is None or is_sparse(matrix) else matrix.clip(*self.limits)
+
+    def bounding_codes(self, x: Table, notes: Mapping[Hashable, Any]) -> "Numbers":
+        """This reader, with each learned code held near its range in training: within that range's width of it.
+
+        A code can be nearly constant in a cross frame and far away later, as the prevalence of an unseen level is.
+        A slope fitted to it is noise, and must not be followed that far.
+        """
+        learned = [name for name, note in notes.items() if note.code in ("prevalence", "impact", "deviation")]
+        if not learned:
+            return self
+        limits = np.tile([[-np.inf], [np.inf]], len(self.inputs.names))
+        low, high = np.array([(x[name].min(), x[name].max()) for name in learned]).T
+        limits[:, self.inputs.names.get_indexer(learned)] = 2 * low - high, 2 * high - low
+        return attrs.evolve(self, limits=limits)
 
     def _column(self, name: Hashable, values: pd.Series) -> Array:
         try:

@@ -14,7 +14,16 @@ from crossfn.core.foreign import is_sparse
 from crossfn.core.roles import as_groups, as_times, is_name, read_role, time_array
 from crossfn.core.values import Array, as_names
 from crossfn.learning.outcome import Kind, Outcome, read_outcome
-from crossfn.learning.tables import Table, as_floats, as_frame, as_table, index_of, locate, refuse_repeats
+from crossfn.learning.tables import (
+    Table,
+    as_floats,
+    as_frame,
+    as_table,
+    index_of,
+    locate,
+    mixed_columns,
+    refuse_repeats,
+)
 
 
 @attrs.frozen(eq=False, repr=False, init=False, slots=False)
@@ -43,9 +52,8 @@ class Task:
     role_names: Mapping[str, Hashable] = {}
     notes: Mapping[Hashable, Any] = {}  # what the step that made a predictor says of it
     copies: Array | None = None  # equal for copies of one row
-    # Inside a learner: where each row stood among the `outer_size` rows that the user passed.
-    places: Array | None = None
-    outer_size: int = 0
+    # Inside a learner: by the size of each task that these rows came from, outermost first, where they stood in it.
+    places_in: Mapping[int, Array] = {}
     is_fold: bool = False
     seed: int = 0  # of the random draw that these rows are
 
@@ -64,12 +72,14 @@ class Task:
         given = {role: value for role, value in given.items() if value is not None}
         names = {role: value for role, value in given.items() if is_name(value)}
         x, categorical = as_table(data), as_names(categorical)
+        if isinstance(x, pd.DataFrame):
+            refuse_repeats(x.columns)
+        categorical = tuple(dict.fromkeys([*categorical, *mixed_columns(x)]))
         x = as_frame(x) if categorical else x
         if not x.shape[0]:
             raise ValueError("The table has no rows. Pass some data.")
-        if isinstance(x, pd.DataFrame):
-            refuse_repeats(x.columns)
-            locate(pd.Index(categorical).unique(), x)
+        if categorical:
+            locate(pd.Index(categorical), x)
         known = rows.roles(x) if isinstance(data, pd.DataFrame | pd.Series) else rows.Roles(table=x)
         read = {role: read_role(role, value, known, x.shape[0]) for role, value in given.items()}
         if isinstance(x, pd.DataFrame):
@@ -131,9 +141,10 @@ class Task:
 
     def _take(self, positions: Array, **changes: Any) -> "Task":
         x = rows.take(self.x, positions)
-        for name in ("target", "weights", "groups", "times", "copies", "places"):
+        for name in ("target", "weights", "groups", "times", "copies"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = values.take(positions)
+        changes["places_in"] = {size: places.take(positions) for size, places in self.places_in.items()}
         if self.copies is None and (positions[1:] <= positions[:-1]).any() and np.bincount(positions).max() > 1:
             changes["copies"] = positions
         return self.replace(x=x, index=index_of(x), **changes)
@@ -163,7 +174,11 @@ class Task:
 
     def nested(self) -> "Task":
         """This task as the inside of a learner sees it, where folds bend to the rows that are left."""
-        return self if self.places is not None else self.replace(places=np.arange(len(self)), outer_size=len(self))
+        return (
+            self
+            if len(self) in self.places_in
+            else self.replace(places_in={**self.places_in, len(self): np.arange(len(self))})
+        )
 
     def weighed(self) -> "Task":
         """Without the rows of weight 0, so that they can have no influence."""
@@ -205,6 +220,11 @@ class Task:
         return f"<p>{escape(repr(self)[1:-1])}</p>{pd.concat([roles, x], axis=1).to_html(max_cols=20)}"
 
 
+def coarse(weights: Array) -> Array:
+    """Relative weights with the last bits rounded off. Trees break ties on those bits, which rescaling would change."""
+    return np.asarray((weights / weights.max()).astype(np.float32).clip(1e-37), dtype=float)
+
+
 def _as_weights(values: pd.Series) -> Array:
     try:
         weights = np.array(as_floats(values))
@@ -236,5 +256,5 @@ def _roles(task: Task) -> rows.Roles:
     named = {name: partial(getattr, task, role.replace("outcome", "y")) for role, name in task.role_names.items()}
     time = None if task.times is None else time_array(task.times)
     return rows.Roles(
-        task.index, task.x, {**named}, strata, task.groups, time, task.copies, task.places is not None, task.is_fold
+        task.index, task.x, {**named}, strata, task.groups, time, task.copies, bool(task.places_in), task.is_fold
     )

@@ -7,7 +7,7 @@ from crossfn.learning.learner import Learner
 from crossfn.learning.tables import Numbers, as_frame
 from crossfn.learning.task import Task
 from crossfn.models.linear import LinearModel
-from crossfn.models.ridge import inverse_sd
+from crossfn.models.ridge import standardised
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -22,17 +22,16 @@ class Componentwise(Learner):
     spelling = "componentwise"
 
     def reader(self, task: Task, who: str = "componentwise") -> Numbers:
-        return Numbers.of(task.x if isinstance(task.x, np.ndarray) else as_frame(task.x), task.categorical, who)
+        x = task.x if isinstance(task.x, np.ndarray) else as_frame(task.x)
+        return Numbers.of(x, task.categorical, who).bounding_codes(x, task.notes)
 
     def _fit(self, task: Task) -> LinearModel:
         outcome, read = task.need_outcome("componentwise()"), self.reader(task)
         if task.classes:
             raise ValueError("componentwise() fits a number. For classes, use it as boost(componentwise()).")
-        x, shares = read(task.x), task.unit_weights() / len(task)
-        centre, level = shares @ x, shares @ task.target
-        x = x - centre
-        scale = inverse_sd(centre, shares @ x**2)
-        fit = (shares * (task.target - level)) @ x * scale
+        shares = task.unit_weights() / len(task)
+        (x, centre, scale), level = standardised(read(task.x), shares), shares @ task.target
+        fit = (shares * (task.target - level)) @ x
         slopes = np.zeros((x.shape[1], 1))
         if len(fit):
             best = np.abs(fit).argmax()

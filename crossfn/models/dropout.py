@@ -12,7 +12,7 @@ from crossfn.learning.model import Model, Predictor
 from crossfn.learning.tables import Numbers, as_frame
 from crossfn.learning.task import Task
 from crossfn.models.mean import Mean
-from crossfn.models.ridge import inverse_sd
+from crossfn.models.ridge import standardised
 
 Layers = tuple[Array, ...]  # weights into the hidden units, their biases, weights out of them, the output's biases
 
@@ -52,19 +52,18 @@ class DropoutNet(Learner):
 
     def _fit(self, task: Task) -> Model:
         outcome, weights = task.need_outcome("dropout_net()"), task.unit_weights()
-        read = Numbers.of(as_frame(task.x), task.categorical, "dropout_net")
+        read = Numbers.of(as_frame(task.x), task.categorical, "dropout_net").bounding_codes(task.x, task.notes)
         x, y, loss = read(task.x), task.target, loss_for(None, outcome, task.target)
         if not np.ptp(y):
             return Mean()._fit(task)
-        centre = np.average(x, axis=0, weights=weights)
-        scale = inverse_sd(centre, np.average((x - centre) ** 2, axis=0, weights=weights))
+        x, centre, scale = standardised(x, weights / len(task))
         start = loss.start(y, weights, outcome.width)
         spread = 1.0 if task.classes else np.sqrt(np.average((y - start) ** 2, weights=weights))
         random = np.random.default_rng([self.seed, task.seed])
         first = random.normal(size=(x.shape[1], self.hidden)) / np.sqrt(max(x.shape[1], 1))
         layers = (first, np.zeros(self.hidden), np.zeros((self.hidden, len(start))), start * bool(task.classes))
         y = y if task.classes else (y - start) / spread
-        first, bias, last, offset = self._trained(layers, (x - centre) * scale, y, weights, loss, random)
+        first, bias, last, offset = self._trained(layers, x, y, weights, loss, random)
         # The standardisation is folded into the layers, which then work in the table's own units.
         first = scale[:, None] * first
         layers = (first, bias - centre @ first, spread * last, offset if task.classes else start + spread * offset)

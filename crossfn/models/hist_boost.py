@@ -10,7 +10,7 @@ from crossfn.learning.estimators import EstimatorModel
 from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model
 from crossfn.learning.tables import Numbers, as_frame
-from crossfn.learning.task import Task
+from crossfn.learning.task import Task, coarse
 from crossfn.models.mean import Mean
 from crossfn.models.threads import one_thread
 
@@ -48,6 +48,7 @@ class HistBoost(Learner):
         read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", np.float64, True)
         if not task.x.shape[1] or not np.ptp(task.target):
             return Mean()._fit(task)
+        task = task.replace(weights=None if task.weights is None else coarse(task.weights))
         present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
         data = (read(task.x), y, None if task.weights is None else task.unit_weights())
         estimator = (HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor)(

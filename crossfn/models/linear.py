@@ -44,7 +44,7 @@ class Linear(Learner):
     )
 
     def reader(self, task: Task, who: str = "linear") -> Numbers:
-        return Numbers.of(task.x, task.categorical, who)
+        return Numbers.of(task.x, task.categorical, who).bounding_codes(task.x, task.notes)
 
     def _fit(self, task: Task) -> "LinearModel":
         outcome, read = task.need_outcome("linear()"), self.reader(task)
@@ -53,7 +53,7 @@ class Linear(Learner):
         return LinearModel(outcome, read, *next(_lines(task, np.array([penalty]), exact=True)), penalty)
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[pd.DataFrame] | None:
-        if self.penalty == "auto" or not _has_moments(as_task(task)):
+        if self.penalty == "auto" or not _has_moments(as_task(task)) or task.notes:
             return None
         columns = task.need_outcome("linear()").columns
         paths = _ridge_paths(task.with_x(self.reader(task)(task.x)), folds, np.array([self.penalty]))
@@ -119,15 +119,8 @@ def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
     """scikit-learn's solvers, for classes and for wide or sparse tables. Each penalty starts from the last."""
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    x, weights, width = task.x, task.unit_weights(), task.need_outcome("linear()").width
-    mean = weights @ x / len(task)
-    centre = 0 * mean if is_sparse(x) else mean
-    x = x if is_sparse(x) else x - centre
-    squares = (
-        weights @ x.power(2) / len(task) - mean**2 if is_sparse(x) else np.einsum("i,ij,ij->j", weights, x, x) / len(x)
-    )
-    scale = ridge.inverse_sd(mean, squares)
-    x = x.multiply(scale).tocsr() if is_sparse(x) else np.multiply(x, scale, out=x)
+    weights, width = task.unit_weights(), task.need_outcome("linear()").width
+    x, centre, scale = ridge.standardised(task.x, weights / len(task))
     present = np.unique(task.target) if task.classes else np.zeros(1, dtype=int)
     small = not is_sparse(x) and x.shape[1] * max(len(present) - 1, 1) <= 100
     solver = LogisticRegression(solver="newton-cholesky" if exact and small else "lbfgs", warm_start=True, max_iter=500)

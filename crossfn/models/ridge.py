@@ -1,8 +1,11 @@
 """Ridge regression from moments, which merge, so that all folds and penalties share one pass over the rows."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
+from crossfn.core.foreign import is_sparse
 from crossfn.core.values import Array
 
 
@@ -53,6 +56,21 @@ def inverse_sd(mean: Array, variance: Array) -> Array:
     """What standardises each column: 0 for one that is constant up to rounding."""
     sd = np.sqrt(np.maximum(variance, 0))
     return np.asarray(np.divide(1, sd, out=np.zeros_like(sd), where=sd > 1e-13 * np.abs(mean)))
+
+
+def standardised(x: Any, shares: Array) -> tuple[Any, Array, Array]:
+    """`(x - centre) * scale`, with that centre and scale. A sparse column is centred only if it is mostly full."""
+    mean = shares @ x
+    if not is_sparse(x):
+        x = x - mean
+        scale = inverse_sd(mean, np.einsum("i,ij,ij->j", shares, x, x))
+        return np.multiply(x, scale, out=x), mean, scale
+    from scipy import sparse
+
+    centre = np.where(2 * mean**2 > shares @ x.power(2), mean, 0)
+    x = sparse.csr_array(x) - sparse.csr_array(np.ones((x.shape[0], 1))) @ sparse.csr_array(centre[None, :])
+    scale = inverse_sd(mean, shares @ x.power(2) - (mean - centre) ** 2)
+    return x.multiply(scale).tocsr(), centre, scale
 
 
 def solve(of: Moments, penalties: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from crossfn.core.values import Array, between
 from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model, Predictor
 from crossfn.learning.tables import Numbers
-from crossfn.learning.task import Task
+from crossfn.learning.task import Task, coarse
 from crossfn.models.mean import Mean
 
 
@@ -96,7 +96,7 @@ def _standard(y: Array) -> tuple[float, float]:
 
 def _distinct(x: Any, task: Task) -> tuple[Any, Array, Array | None]:
     """Each row once, with its copies as weight: a bootstrap sample then costs only its distinct rows."""
-    weights = None if task.weights is None else task.unit_weights()
+    weights = None if task.weights is None else coarse(task.weights)
     if task.copies is None:
         return x, task.target, weights
     where = np.empty(int(task.copies.max()) + 1, dtype=np.intp)

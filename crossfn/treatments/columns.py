@@ -71,7 +71,7 @@ def _dates(values: pd.Series) -> pd.DatetimeIndex:
 def _seconds(values: pd.Series) -> Array:
     if values.dtype.kind != "m":
         values = values.astype(object).where(values.notna(), None)
-        if pd.api.types.infer_dtype(values) in NUMBER_KINDS:
+        if any(_number(plain(value)) is not None for value in values.unique()):
             raise ValueError("plain numbers have no unit")
     elif isinstance(values.dtype, pd.ArrowDtype):
         values = values.astype(values.dtype.numpy_dtype)
@@ -97,6 +97,7 @@ def measures(values: pd.Series) -> list[Measure]:
 
 def _zone_name(zone: datetime.tzinfo | None) -> str | None:
     # dateutil's zones and pytz's offsets print as calls, which cannot be stored as names.
+    zone = datetime.timezone(zone.utcoffset(None)) if isinstance(zone, datetime.timezone) else zone
     return None if zone is None else "UTC" if "(" in str(zone) else str(zone)
 
 
@@ -141,10 +142,10 @@ def _is_text(levels: pd.Index) -> bool:
 def _number(level: Level) -> decimal.Decimal | None:
     """The exact number that a level is or spells. Floats would merge long ids."""
     try:
-        number = None if level is None else decimal.Decimal(level)
+        number = decimal.Decimal({"true": "1", "false": "0"}.get(text := str(level).lower(), text))
     except decimal.InvalidOperation:
         return None
-    return number if number is not None and number.is_finite() else None
+    return number if number.is_finite() else None
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -188,7 +189,7 @@ class Levels:
         return slots.get((False, number)) or as_text or self.size - 1
 
     def read(self, columns: Columns) -> Array:
-        values = columns[self.source]
+        values = _widened(columns[self.source])
         few = len(values) < 20  # for which factorising costs more than it saves
         codes, distinct = (slice(-1), values) if few else _factorize(values)
         try:
@@ -199,6 +200,11 @@ class Levels:
         if len(unseen := np.flatnonzero(slots < 0)):
             slots[unseen] = [self._drifted(value) for value in distinct.array[unseen].to_numpy(dtype=object)]
         return slots[codes]
+
+
+def _widened(values: pd.Series) -> pd.Series:
+    """A float32 0.1 is the level 0.1, and not 0.10000000149."""
+    return values.astype(str).astype(float) if values.dtype == np.float32 else values
 
 
 def _factorize(values: pd.Series) -> tuple[Array, pd.Index]:
@@ -215,7 +221,7 @@ def _not_levels(values: pd.Series, error: Exception) -> ValueError:
 
 def find_levels(values: pd.Series) -> tuple[Levels, Array]:
     """All the levels of a column, in order of appearance, and each row's slot."""
-    codes, distinct = _factorize(values)
+    codes, distinct = _factorize(_widened(values))
     if distinct.dtype.kind not in "iub" and not _is_text(distinct):  # several may spell one level
         merged, _ = pd.factorize(np.array([*_keys(distinct)], dtype=object))
         first = np.unique(merged, return_index=True)[1]
