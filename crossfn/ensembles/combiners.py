@@ -9,13 +9,14 @@ import pandas as pd
 
 from crossfn.core.values import Array, as_names, between, listing
 from crossfn.learning.beside import Beside, member_predictions
-from crossfn.learning.chain import Chain, Steps
+from crossfn.learning.chain import Chain
 from crossfn.learning.learner import Learner, Link
 from crossfn.learning.lifting import library
 from crossfn.learning.losses import LEAST_PROBABILITY, Log, Loss, LossLike, Quantile, Squared, loss_for
 from crossfn.learning.metrics import scorer
 from crossfn.learning.model import Model, Predictor
 from crossfn.learning.picking import Columns
+from crossfn.learning.steps import Steps
 from crossfn.learning.tables import Inputs, Numbers, Table, as_frame, index_of, safe_names
 from crossfn.learning.task import Task
 from crossfn.models.linear import Linear

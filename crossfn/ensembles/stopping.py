@@ -12,13 +12,14 @@ import pandas as pd
 from crossfn.core.cross import cross_apply
 from crossfn.core.values import Array
 from crossfn.ensembles.boost import Boost, Boosted
-from crossfn.learning.chain import Chain, Steps
+from crossfn.learning.chain import Chain
 from crossfn.learning.estimators import Estimator, EstimatorModel, last_step
 from crossfn.learning.learner import Learner, Link, fitted, frozen_folds
 from crossfn.learning.lifting import as_learner
 from crossfn.learning.losses import Loss, LossLike, loss_for
 from crossfn.learning.model import Model, shown_from, values_of
 from crossfn.learning.outcome import Outcome
+from crossfn.learning.steps import Steps
 from crossfn.learning.tables import Table
 from crossfn.learning.task import Task, as_task
 from crossfn.models.hist_boost import HistBoost

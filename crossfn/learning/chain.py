@@ -1,6 +1,6 @@
 """Chains: each step learns from what the steps before it hand on."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -12,13 +12,13 @@ from crossfn.core.folds import Folds
 from crossfn.core.resolve import FoldsLike
 from crossfn.core.running import workers
 from crossfn.core.values import Array
-from crossfn.learning.beside import Beside, SideBySide, fits_by_member, library_repr, member_predictions, merged
+from crossfn.learning.beside import Beside, fits_by_member, library_repr, member_predictions
 from crossfn.learning.leaderboard import leaderboard
 from crossfn.learning.learner import FoldFit, Learner, Link, covered_task, cross_models, fitted
 from crossfn.learning.lifting import lift
-from crossfn.learning.model import Average, Model, average, shown_from
-from crossfn.learning.outcome import Outcome
+from crossfn.learning.model import Model, average
 from crossfn.learning.picking import FittedOnce
+from crossfn.learning.steps import Stacked, Steps, merged_steps, only
 from crossfn.learning.tables import Table
 from crossfn.learning.task import Task, as_task
 
@@ -117,7 +117,7 @@ class Chain(Learner):
             return Learner.fold_fits(self, task, folds, keep)
         # A fold's members share the earlier steps. Only the folds that would leave workers idle are split up.
         whole = len(folds) - len(folds) % workers()
-        return fits_by_member(self, names, whole, _merged_steps, task, folds, keep)
+        return fits_by_member(self, names, whole, merged_steps, task, folds, keep)
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Table] | None:
         return (output for _, output in self.fold_fits(as_task(task), folds, False)) if members_of(self) else None
@@ -159,71 +159,3 @@ def _blinded(task: Task) -> Task:
         return task
     noise = np.random.default_rng(0).permutation(len(task))
     return task.replace(target=noise % task.outcome.width if task.classes else noise.astype(float))
-
-
-@attrs.frozen(eq=False, repr=False)
-class Steps(Model):
-    """The model of a chain. It shows the attributes of its last step."""
-
-    before: Model
-    last: Model
-
-    @property
-    def steps(self) -> tuple[Model, ...]:
-        return (*(self.before.steps if isinstance(self.before, Steps) else [self.before]), self.last)
-
-    def apply(self, x: Table) -> Table:
-        output = self.last.apply(self.before.apply(x))
-        if isinstance(x, pd.DataFrame) and isinstance(output, pd.DataFrame):
-            output.index = x.index  # a sparse step in between has no index to pass on
-        return output
-
-    def predicted(self) -> Outcome | None:
-        return self.last.predicted()
-
-    def column_notes(self) -> Mapping[Hashable, Any]:
-        return {**self.before.column_notes(), **self.last.column_notes()}
-
-    def __getattr__(self, name: str) -> Any:
-        is_of_a_stack = name in ("frame", "members", "leaderboard") and hasattr(self.before, "leaderboard")
-        return shown_from(self, "before" if is_of_a_stack else "last", name)
-
-    def __repr__(self) -> str:
-        return " >> ".join(map(repr, self.steps))
-
-
-@attrs.frozen(eq=False, repr=False)
-class Stacked(Steps):
-    """The model of a stack: its out-of-fold predictions, the members that it uses, and how each of them did."""
-
-    frame: pd.DataFrame
-    _used: list[str]
-    leaderboard: pd.DataFrame
-
-    @property
-    def members(self) -> dict[str, Model]:
-        return {name: member(self.before, name) for name in self._used if name in self.leaderboard.index}
-
-    def _repr_html_(self) -> str:
-        return str(self.leaderboard.to_html())
-
-
-def _merged_steps(models: list[Steps]) -> Steps:
-    return Steps(models[0].before, merged([model.last for model in models]))  # type: ignore[misc]
-
-
-def _at_members(model: Model, change: Any) -> Model:
-    """`model`, with `change` applied to the members at its end."""
-    if isinstance(model, Average):
-        return Average(tuple(_at_members(one, change) for one in model.models))
-    if isinstance(model, Steps):
-        return Steps(model.before, _at_members(model.last, change))
-    return change(model.members)  # type: ignore[no-any-return]
-
-
-def only(model: Model, names: list[str]) -> Model:
-    return _at_members(model, lambda members: SideBySide({name: members[name] for name in names}))
-
-
-def member(model: Model, name: str) -> Model:
-    return _at_members(model, lambda members: members[name])

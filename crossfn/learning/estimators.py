@@ -224,7 +224,7 @@ class _Aligned(Learner):
     columns: pd.Index
 
     def fit(self, task: Task) -> Model:
-        return attrs.evolve(self.transformer.fit(task), columns=self.columns)  # type: ignore[misc,no-any-return]
+        return attrs.evolve(self.transformer.fit(task), columns=self.columns)  # type: ignore[misc]
 
 
 @attrs.frozen(eq=False, repr=False)
