@@ -13,6 +13,7 @@ from crossfn.learning.picking import columns
 from crossfn.learning.task import Task
 from crossfn.models.hist_boost import hist_boost
 from crossfn.models.linear import linear
+from crossfn.models.mean import mean
 from crossfn.treatments.treat import treat
 
 
@@ -21,12 +22,13 @@ def auto() -> Learner:
 
     >>> model = cf.auto().fit(cf.Task(cf.datasets.houses(300), "price", categorical=["zip"]))
     >>> sorted(model.leaderboard.index)
-    ['forest', 'hist_boost', 'linear']
+    ['forest', 'hist_boost', 'linear', 'mean']
     """
     members = [
         linear(3.0),
         columns(codes=["clean", "missing", "prevalence", "impact"]) >> forest(20, min_samples_leaf=3, fraction=0.5),
         columns(codes=["clean", "missing", "impact"]) >> hist_boost(),
+        mean(),  # a little of it keeps the others' probabilities away from 0 and 1
     ]
     return _Auto.of(chain(treat(collar=0.005), super_learner(members, refit=_has_time), _ShortInTime()))
 
