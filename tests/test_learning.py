@@ -24,7 +24,8 @@ def test_the_vtreat_article(reference):
     part = table.pop("rgroup")
     accuracy = three_ways(table[part != "test"], table[part == "test"], part[part != "test"] == "cal")
     assert accuracy.loc["naive", "train accuracy"] > 0.96
-    assert accuracy["test accuracy"].tolist() == pytest.approx([0.60, 0.70, 0.70], abs=0.04)
+    # For the naive way the article has 0.600, and R vtreat 1.6.5 has 0.563.
+    assert accuracy["test accuracy"].tolist() == pytest.approx([0.563, 0.699, 0.704], abs=0.01)
 
 
 def test_the_demo_runs(capsys):
