@@ -25,14 +25,8 @@ from benchmarks.timing import header, race, row, seconds, timed
 
 def report(work, peer, target, times):
     ours, theirs = times
-    row(
-        work,
-        peer,
-        seconds(ours),
-        seconds(theirs),
-        f"{theirs / ours:.2f}x",
-        f"{target}x" + " MISS" * (theirs / ours < target),
-    )
+    verdict = f"{target}x, missed" if theirs / ours < target else f"{target}x"
+    row(work, peer, seconds(ours), seconds(theirs), f"{theirs / ours:.2f}x", verdict)
 
 
 def core():
@@ -130,12 +124,16 @@ def stacks():
     total = timed(lambda: ours.fit(cf.Task(x, y)))[0]
     row("its time outside `fit` and `predict`", "", f"{1 - Clocked.inside / total:.1%}", "", "", "under 5%")
     x, y, Clocked.fits = x[:3000], y[:3000], 0
-    cf.evaluate(ours, cf.Task(x, y), 10)
+
+    def evaluate():
+        task = cf.Task(x, y)
+        folds = cf.kfold(10)(task)
+        cf.evaluate(cf.stack(members, Ridge(), folds=folds), task, folds)
+
+    evaluate()
     fits = Clocked.fits // 3
-    times = race(
-        lambda: cf.evaluate(ours, cf.Task(x, y), 10), lambda: cross_val_predict(peer.set_params(cv=10), x, y, cv=10)
-    )
-    report(f"`evaluate` of it, 10 folds: {fits} fits a learner", "`cross_val_predict`: 110 fits", 1.9, times)
+    times = race(evaluate, lambda: cross_val_predict(peer.set_params(cv=10), x, y, cv=10))
+    report(f"`evaluate` of it on its own 10 folds: {fits} fits a learner", "`cross_val_predict`: 110 fits", 1.9, times)
 
 
 def workers():

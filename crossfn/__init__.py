@@ -1,39 +1,44 @@
 """Cross-fitting as one combinator: cross_apply(f, data, folds) = Σ f(complement_i, fold_i)."""
 
 from crossfn import datasets
+from crossfn.adapters.lifting import learner
 from crossfn.audit import Audit, audit
+from crossfn.compose.beside import beside
+from crossfn.compose.cross_fit import cross_fit
+from crossfn.compose.grammar import chain
+from crossfn.compose.picking import columns
 from crossfn.core.cross import cross_apply
-from crossfn.core.folds import Fold, Folds, LeakError
-from crossfn.core.plans import Plan, bootstrap, holdout, kfold, leave_one_out, time_folds
-from crossfn.core.running import config
+from crossfn.core.folds import Fold, Folds
+from crossfn.core.leaks import LeakError
+from crossfn.core.plan import Plan
+from crossfn.core.plans import bootstrap, holdout, kfold, leave_one_out, time_folds
+from crossfn.core.settings import config
+from crossfn.data.task import Task
 from crossfn.ensembles.auto import auto
 from crossfn.ensembles.bag import bag, extra_trees, forest
 from crossfn.ensembles.boost import boost
-from crossfn.ensembles.combiners import best, convex, feature_weighted, greedy
-from crossfn.ensembles.out_of_bag import out_of_bag, tune_forest
+from crossfn.ensembles.combiners import best, convex, greedy
+from crossfn.ensembles.feature_weighted import feature_weighted
 from crossfn.ensembles.stack import best_of, stack, super_learner
 from crossfn.ensembles.stopping import stop_early
-from crossfn.learning.beside import beside
-from crossfn.learning.chain import chain
-from crossfn.learning.evaluate import evaluate
-from crossfn.learning.importance import importance
-from crossfn.learning.learner import CrossFit, Learner, cross_fit
-from crossfn.learning.lifting import learner
-from crossfn.learning.losses import Loss, quantile
+from crossfn.inference.evaluate import evaluate
+from crossfn.inference.importance import importance
+from crossfn.inference.out_of_bag import out_of_bag, tune_forest
+from crossfn.learning.crossed import CrossFit
+from crossfn.learning.learner import Learner
+from crossfn.learning.mean import mean
 from crossfn.learning.model import Model
-from crossfn.learning.picking import columns
-from crossfn.learning.task import Task
 from crossfn.models.componentwise import componentwise
 from crossfn.models.dropout import dropout_net
 from crossfn.models.hist_boost import hist_boost
 from crossfn.models.linear import linear
-from crossfn.models.mean import mean
 from crossfn.models.tree import tree
+from crossfn.scoring.losses import Loss, quantile
 from crossfn.treatments.scores import score_frame, screen
 from crossfn.treatments.treat import treat
 from crossfn.treatments.treatment import InSampleWarning, Treatment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "Audit",

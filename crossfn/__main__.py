@@ -9,7 +9,8 @@ import crossfn as cf
 
 def three_ways(train: pd.DataFrame, test: pd.DataFrame, is_calibration: pd.Series) -> pd.DataFrame:
     """Accuracy of a logistic regression on unsmoothed impact codes, for each way to get the training codes."""
-    coder, task = cf.treat(codes=["impact", "clean"], smoothing=0), cf.Task(train, "y")
+    coder = cf.treat(codes=["impact", "clean"], smoothing=0)
+    task = cf.Task(train, "y")
     naive = coder.fit(task)
     with warnings.catch_warnings(action="ignore", category=cf.InSampleWarning):
         in_sample = cf.Task(naive(train), train["y"])
@@ -35,9 +36,11 @@ def main() -> None:
     part = table.pop("part")
     print("Three noise columns of 1,000 levels, and two weak real ones (Mount and Zumel, 2016).")
     print("Codes that have seen their own rows' outcomes look perfect in training, and fail on new rows.\n")
-    print(three_ways(table[part != "test"], table[part == "test"], part[part != "test"] == "cal").round(3))
+    is_test = part == "test"
+    print(three_ways(table[~is_test], table[is_test], part[~is_test] == "cal").round(3))
 
-    sales, new = cf.datasets.houses(5000), cf.datasets.houses(2000, seed=1)
+    sales = cf.datasets.houses(5000)
+    new = cf.datasets.houses(2000, seed=1)
     print(f"\nThe main job: a messy table in, a stacked ensemble out.\n\n{sales.head(3)}\n")
     model = cf.auto().fit(cf.Task(sales, "price", categorical=["zip"]))
     print(model.leaderboard.round(2))

@@ -1,16 +1,20 @@
 """Pictures of folds, codes, scores and ensembles. Each function draws on `ax`, or on a new figure, and returns it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from crossfn.core.folds import Folds
 from crossfn.core.foreign import is_sparse, require
 from crossfn.core.resolve import FoldsLike, resolve
-from crossfn.core.values import listing
-from crossfn.learning.learner import CrossFit
-from crossfn.learning.task import Task
+from crossfn.core.values import Array, listing
+from crossfn.data.tables import Matrix, as_frame
+from crossfn.data.task import Task
+from crossfn.learning.crossed import CrossFit
+from crossfn.learning.model import Model
 
 if TYPE_CHECKING:
     from matplotlib import pyplot
@@ -20,27 +24,34 @@ else:
     Axes = pyplot.Axes
 
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#B8BEC6"  # apart also to colour-blind eyes
-MOST_POINTS, MOST_BARS, MOST_PIXELS = 5000, 25, 1000
+MOST_POINTS = 5000
+MOST_BARS = 25
+MOST_PIXELS = 1000
 
 
-def _axes(ax: Axes | None, height: float = 4.0, **labels: Any) -> Axes:
-    ax = ax or pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
+def _axes(ax: Axes | None, height: float = 4.0, **labels: str) -> Axes:
+    if ax is None:
+        _, ax = pyplot.subplots(figsize=(6.4, height), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     ax.set(**labels)
     return ax
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     """A user's label, which must not be read as mathematics or crowd out the picture."""
     text = str(label)
-    return (text if len(text) <= 40 else f"{text[:39]}…").replace("$", r"\$")
+    if len(text) > 40:
+        text = f"{text[:39]}…"
+    return text.replace("$", r"\$")
 
 
-def _named_rows(ax: Axes | None, names: Iterable[Any], total: int, xlabel: str) -> Axes:
+def _first_of(label: str, shown: int, total: int) -> str:
+    return f"{label} (the first {shown} of {total})" if shown < total else label
+
+
+def _named_rows(ax: Axes | None, names: Iterable[object], total: int, xlabel: str) -> Axes:
     labels = [_text(name) for name in names]
-    ax = _axes(
-        ax, 1.2 + 0.27 * len(labels), xlabel=xlabel + f" (the first {len(labels)} of {total})" * (total > len(labels))
-    )
+    ax = _axes(ax, 1.2 + 0.27 * len(labels), xlabel=_first_of(xlabel, len(labels), total))
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     return ax
@@ -51,18 +62,18 @@ def _legend_above(ax: Axes, colours: dict[str, str]) -> None:
     ax.legend(keys, colours, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys), frameon=False, borderpad=0)
 
 
-def _sample(size: int) -> Any:
+def _sample(size: int) -> Array:
     return np.random.default_rng(0).permutation(size)[:MOST_POINTS]
 
 
-def folds(plan: FoldsLike, data: Any = None, *, ax: Axes | None = None) -> Axes:
+def folds(plan: FoldsLike, data: object = None, *, ax: Axes | None = None) -> Axes:
     """A grid of folds by rows: which rows train, and which are applied to. `Folds` need no `data`.
 
     >>> folds(cf.kfold(3), np.zeros(12)).get_ylabel()
     'fold'
     """
-    made: Any = plan if data is None else resolve(plan, data)
-    if not hasattr(made, "covered"):
+    made = plan if data is None else resolve(plan, data)
+    if not isinstance(made, Folds):
         raise TypeError(f"{plan!r} makes folds only for a table. Pass the table too: folds(plan, data).")
     shown = np.unique(np.linspace(0, made.size - 1, MOST_PIXELS).astype(int))
     grid = np.array([np.isin(shown, fold.train) + 2 * np.isin(shown, fold.apply) for fold in made[:MOST_BARS]])
@@ -70,9 +81,12 @@ def folds(plan: FoldsLike, data: Any = None, *, ax: Axes | None = None) -> Axes:
     colours = {"unused": "white", "train": GREY, "apply": ORANGE}
     edges = (np.append(shown, made.size) - 0.5, np.arange(len(grid) + 1) - 0.5)
     palette = require("matplotlib.colors", "plot").ListedColormap(list(colours.values()))
-    ax.pcolormesh(*edges, grid, cmap=palette, vmin=0, vmax=2, edgecolors="white", linewidth=float(made.size <= 100))
-    ax.set_ylabel("fold" + f" (the first {len(grid)} of {len(made)})" * (len(made) > len(grid)))
-    _legend_above(ax, {name: colour for name, colour in colours.items() if name != "unused" or not grid.all()})
+    rule = 1.0 if made.size <= 100 else 0.0
+    ax.pcolormesh(*edges, grid, cmap=palette, vmin=0, vmax=2, edgecolors="white", linewidth=rule)
+    ax.set_ylabel(_first_of("fold", len(grid), len(made)))
+    if grid.all():
+        del colours["unused"]
+    _legend_above(ax, colours)
     return ax
 
 
@@ -85,24 +99,34 @@ def codes(prepared: CrossFit, task: Task, variable: str, *, ax: Axes | None = No
     """
     if variable not in prepared.frame:
         raise ValueError(f"There is no variable {variable!r}. There are {listing(prepared.frame.columns, 12)}.")
-    outcome, covered, at = task.need_outcome("codes()"), prepared.task, _sample(len(prepared.task))
-    y, label = covered.target[at], _text(outcome.name or "outcome")
+    outcome = task.need_outcome("codes()")
+    covered = prepared.task
+    at = _sample(len(covered))
+    y = covered.target[at]
+    label = _text(outcome.name or "outcome")
+    jitter = np.zeros(len(y))
     if task.classes:
         which = covered.notes[variable].which if outcome.width > 2 and variable in covered.notes else outcome.width - 1
-        y, label = (y == which).astype(float), f"{label} is {_text(task.classes[which])}"
+        y = (y == which).astype(float)
+        label += f" is {_text(task.classes[which])}"
+        jitter = np.random.default_rng(0).uniform(0.01, 0.08, len(y))  # each way has its own band of points
     ax = _axes(ax, xlabel=_text(variable), ylabel=label)
-    naive = prepared.model.apply(task[prepared.folds.covered[at]].x)[variable].to_numpy()
-    jitter = np.random.default_rng(0).uniform(0.01, 0.08, len(y)) * bool(task.classes)
-    for name, x, colour in (("naive", naive, ORANGE), ("cross-fitted", prepared.frame[variable].to_numpy()[at], BLUE)):
-        jitter = -jitter  # for classes, each way has its own band of points
-        ax.scatter(x, y + jitter, s=8, color=colour, alpha=0.25, linewidths=0)
-        slope, r = (
-            (np.cov(x, y)[0, 1] / np.var(x, ddof=1), np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else (0, 0)
-        )
-        ends = np.array([x.min(), x.max()])
-        ax.plot(ends, y.mean() + slope * (ends - x.mean()), color=colour, linewidth=2.5, label=f"{name}: r = {r:.2f}")
+    naive = prepared.model.apply(task[prepared.folds.covered[at]].x)
+    _points_and_line(ax, as_frame(naive)[variable].to_numpy(), y, -jitter, "naive", ORANGE)
+    _points_and_line(ax, prepared.frame[variable].to_numpy()[at], y, jitter, "cross-fitted", BLUE)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)
     return ax
+
+
+def _points_and_line(ax: Axes, x: Array, y: Array, jitter: Array, name: str, colour: str) -> None:
+    ax.scatter(x, y + jitter, s=8, color=colour, alpha=0.25, linewidths=0)
+    slope = correlation = 0.0
+    if np.ptp(x) and np.ptp(y):
+        slope = np.cov(x, y)[0, 1] / np.var(x, ddof=1)
+        correlation = np.corrcoef(x, y)[0, 1]
+    ends = np.array([x.min(), x.max()])
+    line = y.mean() + slope * (ends - x.mean())
+    ax.plot(ends, line, color=colour, linewidth=2.5, label=f"{name}: r = {correlation:.2f}")
 
 
 def scores(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -151,17 +175,19 @@ def importance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def predictions(predicted: Any, actual: Any, *, ax: Axes | None = None) -> Axes:
+def predictions(predicted: ArrayLike, actual: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Predicted against actual, paired by position. For a frame of class probabilities, their calibration.
 
     >>> predictions([1.0, 2.0], [1.5, 2.5]).get_xlabel()
     'predicted'
     """
-    frame, truth = pd.DataFrame(predicted), np.asarray(actual)
+    frame = pd.DataFrame(predicted)
+    truth = np.asarray(actual)
     if len(frame) != len(truth):
         raise ValueError(f"There are {len(frame)} predictions for {len(truth)} outcomes. For a CrossFit, pass .task.y.")
     if frame.shape[1] == 1:
-        ax, at = _axes(ax, xlabel="predicted", ylabel="actual"), _sample(len(frame))
+        ax = _axes(ax, xlabel="predicted", ylabel="actual")
+        at = _sample(len(frame))
         ax.scatter(frame.to_numpy()[at, 0], truth[at], s=10, color=BLUE, alpha=0.4, linewidths=0)
     else:
         ax = _axes(ax, xlabel="predicted probability (mean of each tenth of the rows)", ylabel="actual share")
@@ -176,7 +202,7 @@ def predictions(predicted: Any, actual: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def stopping(model: Any, *, ax: Axes | None = None) -> Axes:
+def stopping(model: Model, *, ax: Axes | None = None) -> Axes:
     """The training and cross-validated loss by step, from a `stop_early` model.
 
     >>> x = np.linspace(0, 1, 20)
@@ -191,7 +217,7 @@ def stopping(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def proximity(matrix: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
+def proximity(matrix: Matrix, labels: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """A map on which rows that share leaves lie close: classical scaling of `out_of_bag(...).proximity()`.
 
     >>> len(proximity(np.eye(5), list("aabbb")).collections)
@@ -199,11 +225,13 @@ def proximity(matrix: Any, labels: Any = None, *, ax: Axes | None = None) -> Axe
     """
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    matrix, size = matrix if is_sparse(matrix) else np.asarray(matrix), matrix.shape[0]
+    if not is_sparse(matrix):
+        matrix = np.asarray(matrix)
+    size = matrix.shape[0]
 
-    def centred(vector: Any) -> Any:  # as an operator, since centring the matrix would make it dense
+    def centred(vector: Array) -> Array:  # as an operator, since centring the matrix would make it dense
         product = matrix @ (vector - vector.mean())
-        return product - product.mean()
+        return np.asarray(product - product.mean())
 
     operator = LinearOperator((size, size), centred, dtype=float)
     sizes, axes = eigsh(operator, 2, which="LA", v0=np.random.default_rng(0).normal(size=size))

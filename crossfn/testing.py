@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,14 @@ import crossfn as cf
 from crossfn.core import rows
 from crossfn.core.foreign import require
 from crossfn.core.summing import sum_rows
-from crossfn.learning.learner import fitted
-from crossfn.learning.tables import as_frame
+from crossfn.data.tables import as_frame
 
 if TYPE_CHECKING:
     import hypothesis
     from hypothesis import strategies as st
 else:
-    hypothesis, st = require("hypothesis", "test"), require("hypothesis.strategies", "test")
+    hypothesis = require("hypothesis", "test")
+    st = require("hypothesis.strategies", "test")
 
 KINDS = ("regression", "binary", "multiclass")
 ROLES = ("weight", "group", "time")
@@ -35,22 +35,30 @@ def example_task(
     random = np.random.default_rng(seed)
     a, b, noise = random.normal(size=(3, size))
     level = random.integers(random.integers(2, size // 2), size=size)
-    table, signal = {"a": a, "b": b}, a + level % 2 + noise
+    table = {"a": a, "b": b}
+    signal = a + level % 2 + noise
     if messy:
         table["level"] = np.where(level == 1, None, np.char.add("level ", level.astype(str)))  # type: ignore[call-overload]
         table["gappy"] = np.where(random.random(size) < 0.2, np.nan, random.exponential(size=size))
-    classes = np.array(["low", "mid", "top"])[signal.argsort().argsort() * (2 if kind == "binary" else 3) // size]
+    rank = signal.argsort().argsort()
+    bands = 2 if kind == "binary" else 3
+    classes = np.array(["low", "mid", "top"])[rank * bands // size]
     time = random.permutation(size) // 2
     given = {
         "weight": random.choice([0, 0.5, 1, 1, 2, 3, 3, 7], size),
         "group": time // 2 if "time" in roles else random.permutation(size) % 10,
         "time": time,
     }
-    table |= {"y": signal if kind == "regression" else classes} | {role: given[role] for role in roles}
-    return cf.Task(pd.DataFrame(table, random.integers(size, size=size)), "y", **{role: role for role in roles})  # type: ignore[arg-type]
+    table["y"] = signal if kind == "regression" else classes
+    table |= {role: given[role] for role in roles}
+    frame = pd.DataFrame(table, index=random.integers(size, size=size))
+    weight, group, when = (role if role in roles else None for role in ROLES)
+    return cf.Task(frame, "y", weight=weight, group=group, time=when)
 
 
-def tasks(kinds: Sequence[str] = KINDS, roles: Sequence[str] = ROLES, *, messy: bool = False) -> Any:
+def tasks(
+    kinds: Sequence[str] = KINDS, roles: Sequence[str] = ROLES, *, messy: bool = False
+) -> st.SearchStrategy[cf.Task]:
     """A strategy for tasks of one of `kinds`, with any of `roles`.
 
     >>> hypothesis.find(tasks(["binary"]), lambda task: True).classes
@@ -67,13 +75,14 @@ def tasks(kinds: Sequence[str] = KINDS, roles: Sequence[str] = ROLES, *, messy: 
     )
 
 
-def plans(task: cf.Task) -> Any:
+def plans(task: cf.Task) -> st.SearchStrategy[cf.Plan]:
     """A strategy for plans that suit `task`.
 
     >>> hypothesis.find(plans(example_task(roles=["time"])), lambda plan: True)
     holdout(0.3)
     """
-    holdouts, seeds = st.just(cf.holdout(0.3)), st.integers(0, 9)
+    holdouts = st.just(cf.holdout(0.3))
+    seeds = st.integers(0, 9)
     if task.time is not None:
         return holdouts | st.builds(
             cf.time_folds, st.integers(1, 2), gap=st.integers(0, 1), window=st.sampled_from([None, 15])
@@ -82,7 +91,7 @@ def plans(task: cf.Task) -> Any:
     return kfolds | holdouts | st.builds(cf.bootstrap, st.integers(1, 3), seed=seeds)
 
 
-def learners() -> Any:
+def learners() -> st.SearchStrategy[cf.Learner]:
     """A strategy for compositions of crossfn's learners that can predict from any of the `tasks`, messy or not.
 
     >>> hypothesis.find(learners(), lambda learner: True)
@@ -91,12 +100,14 @@ def learners() -> Any:
     bases = st.sampled_from([cf.mean(), cf.linear(1.0), cf.tree(2), cf.tree(3, max_features=1)])
     treatments = st.sampled_from([cf.treat(), cf.treat(smoothing=0, rare_count=1), cf.treat(collar=0.1, scale=True)])
 
-    def compose(inner: Any) -> Any:
-        link: Any = {"folds": st.integers(2, 3), "refit": st.booleans()}
+    def compose(inner: st.SearchStrategy[cf.Learner]) -> st.SearchStrategy[cf.Learner]:
+        folds, refit = st.integers(2, 3), st.booleans()
         members = st.lists(inner, min_size=1, max_size=2)
         return st.one_of(
-            st.builds(cf.stack, members, st.sampled_from([cf.convex(), cf.best(), cf.linear(1.0)]), **link),
-            st.builds(cf.chain, inner | treatments, inner, **link),
+            st.builds(
+                cf.stack, members, st.sampled_from([cf.convex(), cf.best(), cf.linear(1.0)]), folds=folds, refit=refit
+            ),
+            st.builds(cf.chain, inner | treatments, inner, folds=folds, refit=refit),
             st.builds(cf.bag, inner, st.just(2)),
             inner.map(lambda learner: cf.screen() >> learner),
         )
@@ -104,7 +115,7 @@ def learners() -> Any:
     return st.builds(cf.chain, treatments, bases | compose(bases | compose(bases)))
 
 
-def assert_same(a: Any, b: Any, why: str, tolerance: float = 0.0) -> None:
+def assert_same(a: object, b: object, why: str, tolerance: float = 0.0) -> None:
     """Equal labels, and values that are equal bit for bit or within `tolerance`.
 
     >>> assert_same(pd.DataFrame([1.0]), pd.DataFrame([1.0 + 1e-12]), "they differ", 1e-9)
@@ -116,12 +127,13 @@ def assert_same(a: Any, b: Any, why: str, tolerance: float = 0.0) -> None:
         raise AssertionError(f"{why}\n{error}") from None
 
 
-def check_no_leak(learner: Any, task: cf.Task, plan: cf.Plan, row: int = 0, size: float = 1e13) -> None:
+def check_no_leak(learner: cf.Learner, task: cf.Task, plan: cf.Plan, row: int = 0, size: float = 1e13) -> None:
     """A row's output does not change by one bit when outcomes change in the rows that its folds do not train on.
 
     >>> check_no_leak(cf.linear(1.0), example_task(), cf.kfold(3))
     """
-    folds, random = plan(task), np.random.default_rng(row)
+    folds = plan(task)
+    random = np.random.default_rng(row)
     at = row % len(folds.covered)
     trained = np.concatenate([fold.train for fold in folds if folds.covered[at] in fold.apply])
     if task.classes:
@@ -133,20 +145,22 @@ def check_no_leak(learner: Any, task: cf.Task, plan: cf.Plan, row: int = 0, size
     assert_same(before, after, f"{learner!r} leaks: a row's output depends on outcomes that it must not see.")
 
 
-def check_plain_loop(learner: Any, task: cf.Task, plan: cf.Plan) -> None:
+def check_plain_loop(learner: cf.Learner, task: cf.Task, plan: cf.Plan) -> None:
     """Any shortcut equals fitting each fold's complement, up to rounding, with the rows in the data's order.
 
     >>> check_plain_loop(cf.treat(), example_task(messy=True), cf.kfold(3))
     """
-    folds, settled = plan(task), learner.settle(task)
-    outputs = [
-        fitted(settled, rows.reseed(rows.take(task, fold.train), fold.seed)).apply(task[fold.apply].x) for fold in folds
-    ]
+    folds = plan(task)
+    settled = learner.settle(task)
+    outputs = []
+    for fold in folds:
+        train = rows.reseed(rows.take(task.nested(), fold.train), fold.seed)
+        outputs.append(settled.fit(train).apply(task[fold.apply].x))
     crossed = cf.cross_apply(learner, task, folds)
     assert_same(crossed, sum_rows(outputs, task, folds), f"{learner!r} differs from the plain loop.", 1e-6)
 
 
-def check_pure(learner: Any, task: cf.Task, plan: cf.Plan) -> None:
+def check_pure(learner: cf.Learner, task: cf.Task, plan: cf.Plan) -> None:
     """Equal calls give equal results, and change none of their inputs.
 
     >>> check_pure(cf.tree(max_features=1), example_task(), cf.kfold(3))
@@ -159,19 +173,20 @@ def check_pure(learner: Any, task: cf.Task, plan: cf.Plan) -> None:
         assert_same(getattr(before, part), getattr(task, part), f"{learner!r} changes the task that it is given.")
 
 
-def check_row_by_row(learner: Any, task: cf.Task, plan: cf.Plan) -> None:
+def check_row_by_row(learner: cf.Learner, task: cf.Task, plan: cf.Plan) -> None:
     """A model's output for a row does not depend on which other rows come with it, or in what order.
 
     >>> check_row_by_row(cf.linear(), example_task(), cf.kfold(3))
     """
     train, apply = plan(task)[0]
-    model, x = fitted(learner, task[train]), task[apply].x
+    model = learner.fit(task[train])
+    x = task[apply].x
     some = np.arange(len(apply))[::-2]
     why = f"{learner!r} gives a row another output in other company."
     assert_same(as_frame(model.apply(x)).iloc[some], model.apply(rows.take(x, some)), why, 1e-6)
 
 
-def check_learner(learner: Any, strategy: Any = None, *, examples: int = 15) -> None:
+def check_learner(learner: object, strategy: st.SearchStrategy[cf.Task] | None = None, *, examples: int = 15) -> None:
     """Raise AssertionError if `learner`, or anything that `cf.learner` lifts, breaks a law.
 
     By default it is tried on numeric tables, with groups and time, for each kind of outcome that it accepts. Pass
@@ -180,7 +195,8 @@ def check_learner(learner: Any, strategy: Any = None, *, examples: int = 15) -> 
     >>> check_learner(cf.mean(), examples=3)
     """
     recipe = cf.learner(learner)
-    strategy = tasks(_accepted_kinds(recipe), ["group", "time"]) if strategy is None else strategy
+    if strategy is None:
+        strategy = tasks(_accepted_kinds(recipe), ["group", "time"])
 
     @hypothesis.settings(
         max_examples=examples,
@@ -192,7 +208,7 @@ def check_learner(learner: Any, strategy: Any = None, *, examples: int = 15) -> 
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(strategy, st.data())
-    def laws(task: cf.Task, data: Any) -> None:
+    def laws(task: cf.Task, data: st.DataObject) -> None:
         plan = data.draw(plans(task))
         check_pure(recipe, task, plan)
         check_no_leak(recipe, task, plan, data.draw(st.integers(0, 99)))
@@ -203,7 +219,8 @@ def check_learner(learner: Any, strategy: Any = None, *, examples: int = 15) -> 
 
 
 def _accepted_kinds(learner: cf.Learner) -> list[str]:
-    accepted, refusals = [], []
+    accepted = []
+    refusals = []
     for kind in KINDS:
         task = example_task(kind=kind)
         try:

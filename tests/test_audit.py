@@ -19,7 +19,9 @@ def task(levels=100, classes=True, **roles):
 )
 def test_in_sample_encoders_are_caught(encoder):
     report = cf.audit(lambda t: encoder.fit_transform(t.x, t.y), task())
-    assert report.leaks and report.columns == ["c"] and "'c'" in report.explanation
+    assert report.leaks
+    assert report.columns == ["c"]
+    assert "'c'" in report.explanation
 
 
 @pytest.mark.parametrize("levels", [3, 100, 400])
@@ -55,7 +57,9 @@ def test_a_leak_that_takes_two_columns_is_caught():
 )
 def test_honest_preparations_are_cleared(prepare, levels, classes):
     report = cf.audit(prepare, task(levels, classes))
-    assert not report.leaks and report.columns == [] and "No leak" in repr(report)
+    assert not report.leaks
+    assert report.columns == []
+    assert "No leak" in repr(report)
 
 
 def test_a_preparation_that_never_reads_the_tasks_outcome_is_told_so():

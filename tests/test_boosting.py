@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import crossfn as cf
-from crossfn.learning.losses import LOSSES, Squared
 from crossfn.models import dropout
+from crossfn.scoring.losses import LOSSES, Squared
 from crossfn.testing import KINDS, assert_same, example_task
 
 CASES = [(LOSSES[name], 0) for name in ("squared", "absolute", "poisson")] + [(cf.quantile(0.8), 0)]
@@ -44,7 +44,8 @@ def test_each_gradient_matches_finite_differences(case, seed):
 def check_network_gradient(gradients, loss, classes, seed):
     y, score, random = example(classes, seed)
     x, shares, kept = random.normal(size=(6, 3)), random.random(6), random.random((6, 5)) < 0.5
-    layers = [random.normal(0, 0.5, shape) for shape in ((3, 5), 5, (5, score.shape[1]), score.shape[1])]
+    shapes = ((3, 5), 5, (5, score.shape[1]), score.shape[1])
+    layers = dropout.Layers(*(random.normal(0, 0.5, shape) for shape in shapes))
     for at, slope in enumerate(gradients(layers, x, y, shares, kept, loss)):
 
         def total(layer, at=at):
@@ -106,7 +107,8 @@ def test_equals_glmboost(reference, boston):
 
 def test_boosted_trees_on_boston(boston):
     model = cf.stop_early(cf.boost(steps=200), 10).fit(boston)
-    assert model.curve["cv"].min() ** 0.5 < 3.6 and model.curve["train"].is_monotonic_decreasing
+    assert model.curve["cv"].min() ** 0.5 < 3.6
+    assert model.curve["train"].is_monotonic_decreasing
     assert model.curve.loc[0].tolist() == pytest.approx([84.4, 84.4], abs=0.2)
 
 
@@ -163,7 +165,8 @@ def test_a_loss_that_does_not_suit_the_outcome_is_named():
 def test_the_curve_is_the_loss_of_each_shorter_run(kind, make, roles):
     task = example_task(size=200, kind=kind, roles=roles).weighed()
     model = cf.stop_early(make(8), 3).fit(task)
-    assert len(model.curve) == 9 and model.stop == model.curve["cv"].idxmin() > 0
+    assert len(model.curve) == 9
+    assert model.stop == model.curve["cv"].idxmin() > 0
     for step, shorter in ((0, make(0) if kind == "multiclass" else cf.mean()), (3, make(3))):
         assert model.curve["cv"][step] == pytest.approx(cf.evaluate(shorter, task, 3)["loss"].iloc[0])
     assert_same(model(task.x), cf.learner(make(model.stop)).fit(task)(task.x), "It is not the run that it chose.")
@@ -176,8 +179,10 @@ def test_steps_in_front_go_inside_the_stopping_rule():
 def test_an_estimators_own_early_stopping_is_off_and_step_zero_is_the_mean():
     task = example_task(size=200)
     eager = ensemble.HistGradientBoostingRegressor(max_iter=5, early_stopping=True)
-    assert not cf.stop_early(eager).fit(task).do_early_stopping_ and eager.early_stopping
+    assert not cf.stop_early(eager).fit(task).do_early_stopping_
+    assert eager.early_stopping
     wild = cf.stop_early(ensemble.GradientBoostingRegressor(learning_rate=9, n_estimators=2)).fit(task)
-    assert wild.stop == 0 and wild.predict(task.x).to_numpy() == pytest.approx(task.y.mean())
+    assert wild.stop == 0
+    assert wild.predict(task.x).to_numpy() == pytest.approx(task.y.mean())
     with pytest.raises(TypeError, match="step by step"):
         cf.stop_early(cf.linear()).fit(task)

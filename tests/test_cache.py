@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import crossfn as cf
-from crossfn.learning.estimators import Estimator
+from crossfn.adapters.estimators import Estimator
 from crossfn.testing import assert_same, example_task
 
 TASK = example_task(messy=True, roles=["weight", "group"])
@@ -20,8 +20,9 @@ def fits(monkeypatch, tmp_path):
     def counting(fit):
         return lambda self, *args: seen.append(self.label()) or fit(self, *args)
 
-    for kind, method in ((cf.tree, "_fit"), (cf.mean, "_fit"), (Estimator, "_fit"), (cf.treat, "_learn")):
-        monkeypatch.setattr(kind, method, counting(getattr(kind, method)))
+    for kind in (cf.tree, cf.mean, Estimator):
+        monkeypatch.setattr(kind.fit, "written", counting(kind.fit.written))
+    monkeypatch.setattr(cf.treat, "_learn", counting(cf.treat._learn))
     with cf.config(cache=tmp_path):
         yield seen
 
@@ -88,7 +89,8 @@ def double(x):
 def test_a_users_own_code_is_not_cached(fits, estimator, tmp_path):
     for learner in (cf.learner(estimator), cf.bag(estimator, 1)) * 2:
         learner.fit(example_task())
-    assert len(fits) == 4 and not list(tmp_path.rglob("*.pkl"))
+    assert len(fits) == 4
+    assert not list(tmp_path.rglob("*.pkl"))
 
 
 def test_a_half_written_entry_is_recomputed(fits, tmp_path):

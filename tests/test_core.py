@@ -8,6 +8,7 @@ from sklearn import model_selection
 from sklearn.linear_model import Ridge
 
 import crossfn as cf
+from crossfn.core.scheduling import Parts
 
 X = np.random.default_rng(0).normal(size=(30, 3))
 Y = X @ [1, 2, 3] + np.random.default_rng(1).normal(size=30)
@@ -34,7 +35,8 @@ def test_each_container_keeps_its_type():
     assert np.array_equal(cf.cross_apply(second, sparse.coo_matrix(X), 3).toarray(), X)
     assert cf.cross_apply(lambda a, b: a.format, sparse.csc_array(X), 2, combine=set) == {"csc"}
     left, right = cf.cross_apply(second, (X, list(Y)), 3)
-    assert np.array_equal(left, X) and right == list(Y)
+    assert np.array_equal(left, X)
+    assert right == list(Y)
     assert cf.cross_apply(lambda a, b: np.ones((len(b), 2)), frame, 2).index.equals(frame.index)
 
 
@@ -137,7 +139,8 @@ def test_time_folds_keep_their_gap_and_window_in_any_row_order():
     folds = cf.time_folds(3, time="day", gap="2D", window=pd.Timedelta(days=5))(days.to_frame("day"))
     for train, apply in folds:
         lags = (days.iloc[apply].min() - days.iloc[train]).dt.days
-        assert sorted(lags) == [3, 3, 4, 4, 5, 5, 6, 6, 7, 7] and len(apply) == 30
+        assert sorted(lags) == [3, 3, 4, 4, 5, 5, 6, 6, 7, 7]
+        assert len(apply) == 30
     for options, message in (
         ({"gap": 2}, "no unit"),
         ({"gap": "-1D"}, "negative"),
@@ -158,13 +161,15 @@ def test_holdout_and_bootstrap_draw_what_they_say():
     classes = np.arange(100) < 20
     assert classes[cf.holdout(0.25, strata=classes)(classes).covered].tolist().count(True) == 5
     for train, apply in cf.bootstrap(3, fraction=0.5, replace=False, strata=classes)(classes):
-        assert len(set(train)) == len(apply) == 50 and classes[train].sum() == 10
+        assert len(set(train)) == len(apply) == 50
+        assert classes[train].sum() == 10
     assert len({classes[fold.train].sum() for fold in cf.bootstrap(9)(cf.Task(np.zeros(100), classes))}) > 1
 
 
 def test_leave_one_out_makes_folds_only_when_asked():
     folds = cf.leave_one_out()(np.zeros(1_000_000))
-    assert len(folds) == len(folds.covered) == 1_000_000 and folds[-1].apply.tolist() == [999_999]
+    assert len(folds) == len(folds.covered) == 1_000_000
+    assert folds[-1].apply.tolist() == [999_999]
 
 
 def test_hooks_settle_and_shortcut():
@@ -184,6 +189,28 @@ def test_hooks_settle_and_shortcut():
     assert cf.cross_apply(Dummies(), pd.Series(list("abcd")), 2, combine=list) == ["quick", "quick"]
 
 
+@pytest.mark.parametrize(("overlap", "n_jobs", "split"), [(False, 1, 5), (True, 1, 0), (True, 2, 1)])
+def test_parts_that_overlap_run_only_where_workers_would_idle(overlap, n_jobs, split):
+    class Ends:
+        def __call__(self, a, b):
+            return "whole", min(a), max(a)
+
+        def parts(self):
+            return Parts([lambda a, b: min(a), lambda a, b: max(a)], lambda ends: ("split", *ends), overlap=overlap)
+
+    with cf.config(n_jobs=n_jobs):
+        how, low, high = zip(*cf.cross_apply(Ends(), list(range(5)), cf.leave_one_out(), combine=list))
+    assert how == ("whole",) * (5 - split) + ("split",) * split
+    assert (low, high) == ((1, 0, 0, 0, 0), (4, 4, 4, 4, 3))
+
+
+def test_combine_iter_works_on_a_fold_only_when_asked():
+    called = []
+    results = cf.cross_apply(lambda a, b: called.append(b) or b, [1, 2, 3], cf.leave_one_out(), combine=iter)
+    assert next(results) == [1]
+    assert called == [[1]]
+
+
 def test_progress_shows_only_to_someone_watching(capsys, monkeypatch):
     import sys
 
@@ -194,7 +221,8 @@ def test_progress_shows_only_to_someone_watching(capsys, monkeypatch):
     monkeypatch.setattr(tqdm, "tqdm", lambda results, total, **_: bars.append(total) or results)
     stacked = cf.super_learner([cf.mean(), cf.bag(cf.mean(), 7)], refit=False)
     stacked.fit(cf.Task(X, Y))
-    assert bars == [] and capsys.readouterr().err == ""
+    assert bars == []
+    assert capsys.readouterr().err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with cf.config(progress=False):
         stacked.fit(cf.Task(X, Y))

@@ -40,7 +40,8 @@ def test_tasks_and_models_give_the_same_numbers_for_polars(text, outcome):
     table = POLARS.with_columns(pl.col("style").cast(text), pl.col("sold").dt.date(), dear=pl.col("price") > 300)
     houses, learner = HOUSES.assign(dear=HOUSES["price"] > 300), cf.treat() >> cf.linear(1.0)
     ours, expected = (learner.fit(cf.Task(x, outcome, categorical="zip", group="agent")) for x in (table, houses))
-    assert isinstance(ours(table), pl.DataFrame) and isinstance(ours.predict(table), pl.Series)
+    assert isinstance(ours(table), pl.DataFrame)
+    assert isinstance(ours.predict(table), pl.Series)
     assert ours(table).to_numpy() == pytest.approx(expected(houses).to_numpy())
     assert ours.predict(table).to_list() == pytest.approx(expected.predict(houses).tolist())
 
@@ -78,7 +79,8 @@ def test_fits_run_on_a_dask_cluster_that_gets_the_table_once_and_may_lose_a_work
         assert_same(learner.fit(task)(task.x), expected(task.x), "The cluster changed the result.", 1e-9)
         monkeypatch.setattr(cf.Task, "__reduce_ex__", counting, raising=False)
         where = cf.cross_apply(lambda a, b: (time.sleep(0.05), get_worker().address)[1], task, 20, combine=set)
-        assert where == set(cluster.nthreads()) and sent == [2000]
+        assert where == set(cluster.nthreads())
+        assert sent == [2000]
         survived = cf.cross_apply(dies_once, task, 20)
     assert (tmp_path / "died").exists()
     pd.testing.assert_series_equal(survived, cf.cross_apply(dies_once, task, 20))

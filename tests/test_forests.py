@@ -120,7 +120,8 @@ def test_boston_matches_r_random_forest(boston):
     assert (losses.to_numpy() - [12.30, 9.90, 9.69, 10.04] < 0.6).all()
     result = cf.out_of_bag(cf.forest(), boston)
     assert result.importance()["importance"][:2].to_dict() == pytest.approx({"lstat": 60.7, "rm": 33.5}, rel=0.12)
-    assert result.curve[500] == pytest.approx(result.loss) == losses[4] and result.curve[5] > 1.3 * result.loss
+    assert result.curve[500] == pytest.approx(result.loss) == losses[4]
+    assert result.curve[5] > 1.3 * result.loss
     assert result.importance(per_row=True).mean()["lstat"] == pytest.approx(60.7, rel=0.12)
 
 
@@ -139,7 +140,8 @@ def test_groups_of_near_copies_show_no_skill():
 def test_rows_that_are_never_out_of_bag_are_left_out():
     task = example_task(size=200)
     result = cf.out_of_bag(cf.forest(3), task.with_outcome(task.y + 100))
-    assert 120 < len(result.frame) < 180 and result.loss < 10
+    assert 120 < len(result.frame) < 180
+    assert result.loss < 10
 
 
 def test_rows_of_weight_zero_have_no_effect_and_heavy_rows_are_still_left_out():
@@ -160,7 +162,8 @@ def test_the_unsupervised_forest_finds_clusters():
     cluster = np.arange(120) % 2
     x = np.random.default_rng(0).normal(size=(120, 4)) + 6 * cluster[:, None]
     near, same = cf.out_of_bag(cf.forest(60), cf.Task(x)).proximity(), cluster[:, None] == cluster
-    assert sparse.issparse(near) and near.toarray()[same].mean() > 20 * near.toarray()[~same].mean()
+    assert sparse.issparse(near)
+    assert near.toarray()[same].mean() > 20 * near.toarray()[~same].mean()
 
 
 def test_out_of_bag_refuses_what_it_cannot_vouch_for():
@@ -188,7 +191,8 @@ def test_forests_take_gaps_sparse_input_and_fractions():
         cf.out_of_bag(cf.forest(20, 0.5), cf.Task(x, task.target))
         for x in (task.x.to_numpy(), sparse.csr_array(task.x))
     )
-    assert thin.loss == pytest.approx(dense.loss, rel=0.2) and thin.importance().index[0] == 0
+    assert thin.loss == pytest.approx(dense.loss, rel=0.2)
+    assert thin.importance().index[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import re
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -12,11 +14,14 @@ from hypothesis import strategies as st
 
 import crossfn as cf
 from crossfn import testing
+from crossfn.compose.chain import Chain
 from crossfn.core import rows
 from crossfn.core.folds import partition
-from crossfn.learning.chain import Chain
+from crossfn.learning.link import Link
+from crossfn.scoring.losses import LOSSES
 from crossfn.testing import assert_same, example_task, learners, plans, tasks
 
+PAIR = [cf.linear(1.0), cf.tree(3)]
 TREATMENTS = st.builds(
     cf.treat,
     codes=st.sampled_from([None, ["impact", "deviation", "prevalence", "clean"]]),
@@ -269,13 +274,87 @@ def test_weights_are_relative_and_weight_zero_has_no_influence(seed, kind, learn
     check_weights(learner, example_task(seed, 60, kind, ["weight"], messy=True))
 
 
-def test_the_weight_law_catches_a_learner_that_ignores_them():
-    class Unweighted(cf.Learner):
-        def fit(self, task):
-            return cf.mean().fit(task.replace(weights=None))
+class Median(cf.Learner):
+    """Knows nothing of weights."""
+
+    def fit(self, task):
+        return lambda x: np.full(len(x), task.y.median())
+
+
+def test_a_users_learner_gets_the_weight_law():
+    check_weights(Median(), example_task(roles=["weight"]))
+
+
+def test_the_weight_law_catches_a_learner_that_sees_weightless_rows():
+    class Peeking(Median):
+        sees_weightless_rows = True
 
     with pytest.raises(AssertionError, match="Weight 0"):
-        check_weights(Unweighted(), example_task(roles=["weight"]))
+        check_weights(Peeking(), example_task(roles=["weight"]))
+
+
+def check_evaluate(evaluate, learner, task, folds):
+    crossed = cf.cross_apply(learner, task, folds).to_numpy()
+    covered = task[folds.covered]
+    losses = LOSSES["log" if task.classes else "squared"](covered.target, crossed)
+    reported = evaluate({"it": learner}, task, folds)["loss"]["it"]
+    assert reported == pytest.approx(np.average(losses, weights=covered.weights), rel=1e-9), "another procedure"
+
+
+@given(tasks(messy=True), learners() | st.just(cf.treat() >> cf.super_learner(PAIR)), st.data())
+def test_evaluate_is_the_mean_loss_of_cross_apply(task, learner, data):
+    plan = cf.time_folds(2) if task.time is not None else data.draw(st.sampled_from([cf.kfold(3), cf.holdout(0.3)]))
+    check_evaluate(cf.evaluate, learner, task, plan(task))
+
+
+def test_the_evaluate_law_catches_an_evaluate_that_gives_a_stack_the_outer_folds():
+    def swapping(named, task, folds):
+        return cf.evaluate({name: attrs.evolve(one, link=Link(folds)) for name, one in named.items()}, task, folds)
+
+    task = example_task(size=90)
+    with pytest.raises(AssertionError, match="another procedure"):
+        check_evaluate(swapping, cf.super_learner(PAIR), task, cf.kfold(3)(task))
+
+
+def reference_stack_source():
+    page = (Path(__file__).parent.parent / "docs" / "idea.md").read_text(encoding="utf-8")
+    return re.search(r"^def reference_stack.*?\n(?=\n\n\S)", page, re.S | re.M).group()
+
+
+def check_reference_stack(source, members, combiner, task, plan):
+    names = {"cf": cf, "pd": pd}
+    exec(source, names)
+    task = task.weighed()
+    expected = names["reference_stack"](members, combiner, task, plan(task))
+    real = cf.stack(members, combiner, folds=plan).fit(task)
+    assert_same(real(task.x), expected(task.x), "It is not the reference stack.", 1e-7)
+
+
+@settings(max_examples=25)
+@given(
+    tasks(["regression", "binary"], messy=True),
+    st.lists(learners(), min_size=1, max_size=2),
+    st.sampled_from([cf.convex(), cf.best(), cf.linear(1.0), cf.tree(2)]),
+    st.data(),
+)
+def test_a_stack_equals_the_reference_stack_of_the_docs(task, members, combiner, data):
+    members = dict(zip("pq", members))
+    check_reference_stack(reference_stack_source(), members, combiner, task, data.draw(plans(task)))
+
+
+def test_the_reference_law_catches_a_stack_that_is_fitted_in_sample():
+    in_sample = reference_stack_source().replace("fit_all(a)", "fit_all(task)")
+    with pytest.raises(AssertionError, match="not the reference"):
+        check_reference_stack(in_sample, dict(zip("pq", PAIR)), cf.convex(), example_task(), cf.kfold(3))
+
+
+@settings(max_examples=20)
+@given(tasks(roles=["weight", "group"], messy=True), st.integers(3, 4), st.booleans(), st.sampled_from([0, 1, 2]))
+def test_a_stack_that_shares_its_fits_equals_the_plain_loop(task, k, refit, form):
+    folds = cf.kfold(k)(task)
+    stack = cf.treat() >> cf.super_learner(PAIR, folds=[folds, list(folds), folds.owners()][form], refit=refit)
+    assert stack.shortcut(task, folds) is not None
+    testing.check_plain_loop(stack, task, lambda _: folds)
 
 
 @pytest.mark.parametrize("k", [12, 40])

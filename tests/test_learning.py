@@ -37,9 +37,11 @@ def test_roles_leave_the_predictors_and_are_sliced_with_the_rows():
     task = cf.Task(TABLE, np.log(TABLE["y"]), weight="w", group=list("aabb"), time=["2020-01-0" + d for d in "1234"])[
         [3, 0]
     ]
-    assert task.x.columns.tolist() == ["x"] and task.y.index.tolist() == [9, 7]
+    assert task.x.columns.tolist() == ["x"]
+    assert task.y.index.tolist() == [9, 7]
     assert (task.weight.tolist(), task.group.tolist(), task.time.dt.day.tolist()) == ([2, 1], ["b", "a"], [4, 1])
-    assert task.with_outcome([1, 0]).kind == "regression" and task.with_outcome([1, 0]).weight.tolist() == [2, 1]
+    assert task.with_outcome([1, 0]).kind == "regression"
+    assert task.with_outcome([1, 0]).weight.tolist() == [2, 1]
 
 
 def test_the_outcome_of_a_sliced_array_lines_up_with_its_predictions():
@@ -107,7 +109,8 @@ def test_a_task_without_an_outcome_cannot_be_predicted():
 def test_models_match_columns_by_name(learner):
     task = example_task()
     model, x = learner.fit(task), task.x[:3]
-    assert model(x).columns.tolist() == ["y"] and model(x).index.equals(x.index)
+    assert model(x).columns.tolist() == ["y"]
+    assert model(x).index.equals(x.index)
     assert_same(model(x[["b", "a"]].assign(extra="text")), model(x), "Order matters.")
     assert model.predict(x.iloc[0].to_dict())[0] == pytest.approx(model.predict(x).iloc[0])
     assert model(x[:0]).shape == (0, 1)
@@ -161,7 +164,8 @@ def test_a_class_that_training_lacks_gets_probability_zero(learner, left):
     task = example_task(kind="multiclass")
     output = cf.learner(learner).fit(task[task.y.isin(left)])(task.x)
     assert output.columns.tolist() == ["low", "mid", "top"]
-    assert output[left].sum(axis=1).to_numpy() == pytest.approx(1) and (output.drop(columns=left) == 0).all(axis=None)
+    assert output[left].sum(axis=1).to_numpy() == pytest.approx(1)
+    assert (output.drop(columns=left) == 0).all(axis=None)
 
 
 class Dice(RegressorMixin, BaseEstimator):
@@ -177,7 +181,8 @@ class Dice(RegressorMixin, BaseEstimator):
 def test_an_unseeded_estimator_is_repeatable_and_untouched(estimator):
     before, state = dict(vars(estimator)), np.random.get_state()[1:3]
     first = cf.cross_apply(cf.learner(estimator), example_task())
-    assert vars(estimator) == before and all(map(np.array_equal, state, np.random.get_state()[1:3]))
+    assert vars(estimator) == before
+    assert all(map(np.array_equal, state, np.random.get_state()[1:3]))
     np.random.seed(123)
     assert_same(first, cf.cross_apply(cf.learner(estimator), example_task()), "It is not repeatable.")
 
@@ -313,7 +318,8 @@ def test_explicit_inner_folds_are_restricted_to_the_rows_present(form):
     spy = cf.learner(lambda train, x: seen.append((set(train.x[:, 0]), set(x[:, 0]))) or np.zeros(len(x)))
     cf.cross_apply(cf.chain(spy, cf.mean(), form(labels)), cf.Task(labels, np.arange(12.0)), np.arange(12) < 5)
     inner = [(train, apply) for train, apply in seen if len(train) < 3]
-    assert len(inner) == 6 and all(train.isdisjoint(apply) for train, apply in inner)
+    assert len(inner) == 6
+    assert all(train.isdisjoint(apply) for train, apply in inner)
 
 
 def test_html_keeps_users_text_as_text():
@@ -322,7 +328,8 @@ def test_html_keeps_users_text_as_text():
     crossed = cf.cross_fit(cf.treat(), task)
     stacked = cf.super_learner({evil: cf.mean()}).fit(task)
     for value in (task, crossed, crossed.model, crossed.folds, stacked):
-        assert "<table" in value._repr_html_() and "<script" not in value._repr_html_()
+        assert "<table" in value._repr_html_()
+        assert "<script" not in value._repr_html_()
         assert len(repr(value)) < 200
     assert "<script" not in crossed.model.to_json()
 

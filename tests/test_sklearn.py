@@ -50,7 +50,8 @@ def test_feature_names_come_through_column_transformers_and_arrays():
 def test_grid_search_reaches_the_settings_of_a_default_learner():
     pipeline = make_pipeline(Transformer(categorical="zip"), Ridge())
     search = GridSearchCV(pipeline, {"transformer__learner__smoothing": [1e9, 3]}, cv=3).fit(X, Y)
-    assert search.best_estimator_[0].learner == cf.treat(smoothing=3) and pipeline[0].learner is None
+    assert search.best_estimator_[0].learner == cf.treat(smoothing=3)
+    assert pipeline[0].learner is None
 
 
 def test_nested_settings_go_by_step_and_member():
@@ -83,4 +84,5 @@ def test_a_classifier_sorts_its_classes_as_scikit_learn_does():
     task = example_task(kind="multiclass")
     y = pd.Series(pd.Categorical(task.y, ["top", "low", "mid"]))
     classifier = Classifier(cf.tree()).fit(task.x, y)
-    assert classifier.classes_.tolist() == ["low", "mid", "top"] and classifier.score(task.x, y) == 1
+    assert classifier.classes_.tolist() == ["low", "mid", "top"]
+    assert classifier.score(task.x, y) == 1

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,7 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.tree import DecisionTreeRegressor
 
 import crossfn as cf
-from crossfn.learning.losses import LOSSES
+from crossfn.scoring.losses import LOSSES
 from crossfn.testing import KINDS, assert_same, example_task, tasks
 
 PAIR = [cf.linear(1.0), cf.tree(3)]
@@ -82,7 +84,8 @@ def check_optimal(combiner, loss, task, seed):
     def risk(weights):
         return np.average(LOSSES[loss](task.target, np.tensordot(weights, predictions, 1)), weights=task.weights)
 
-    assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
+    assert weights.min() >= 0
+    assert weights.sum() == pytest.approx(1)
     for other in [*np.eye(5), *np.random.default_rng(seed).dirichlet(np.ones(5), 10)]:
         assert risk(weights) <= risk(0.99 * weights + 0.01 * other) + 2e-6, "not the optimum"
 
@@ -110,8 +113,10 @@ def test_constant_learners_get_no_weight_and_are_neither_refitted_nor_called():
     members = [cf.linear(0), constant(0.0), constant(0.0), counted(cf.mean(), fits, calls)]
     model = cf.super_learner(members).fit(cf.Task(x, 2 * x + 5))
     model(x)
-    assert model.leaderboard["weight"].tolist() == [1, 0, 0, 0] and list(model.members) == ["linear"]
-    assert len(fits) == len(calls) == 5 and model.frame.shape == (50, 4)
+    assert model.leaderboard["weight"].tolist() == [1, 0, 0, 0]
+    assert list(model.members) == ["linear"]
+    assert len(fits) == len(calls) == 5
+    assert model.frame.shape == (50, 4)
 
 
 def test_weights_do_not_depend_on_the_outcomes_origin_or_scale():
@@ -140,7 +145,8 @@ def test_a_class_with_one_row_has_a_finite_loss():
     task = example_task(kind="binary")
     task = task.with_outcome(["lone", *task.y[1:]])
     model = cf.super_learner([*PAIR, LogisticRegression()]).fit(task)
-    assert (model.frame.filter(like="lone").iloc[0] == 0).all() and np.isfinite(model.leaderboard).all(axis=None)
+    assert (model.frame.filter(like="lone").iloc[0] == 0).all()
+    assert np.isfinite(model.leaderboard).all(axis=None)
 
 
 @pytest.mark.parametrize(("bad", "error"), [(lambda: 1 / 0, ZeroDivisionError), (lambda: np.nan, ValueError)])
@@ -201,7 +207,8 @@ def test_stacks_of_stacks_describe_their_last_layer():
     task = example_task(size=80, kind="binary")
     model = cf.stack(PAIR, cf.stack({"p": cf.linear(), "q": cf.mean()}, cf.linear())).fit(task)
     assert model.frame.columns.tolist() == ["p", "q"] == model.leaderboard.index.tolist() == list(model.members)
-    assert len(model.steps) == 3 and "weight" not in model.leaderboard
+    assert len(model.steps) == 3
+    assert "weight" not in model.leaderboard
 
 
 def test_greedy_serves_any_metric():
@@ -220,7 +227,8 @@ def test_feature_weighted_trusts_each_learner_where_it_is_right():
     members = {"by p": lambda train, x: x["p"], "by q": lambda train, x: x["q"]}
     learner = cf.treat() >> cf.stack(members, cf.feature_weighted(["side"]))
     losses = cf.evaluate(learner, task)["loss"]
-    assert losses["stack"] < 1e-4 and set(losses.index) == {"stack", "discrete", "by p", "by q"}
+    assert losses["stack"] < 1e-4
+    assert set(losses.index) == {"stack", "discrete", "by p", "by q"}
     assert set(learner.fit(task).members) == set(members)
 
 
@@ -240,7 +248,8 @@ def test_boosting_libraries_are_members(kind):
         ),
     ]
     model = (cf.treat() >> cf.super_learner([*members, cf.mean()], folds=3)).fit(task)
-    assert model.leaderboard.index[-1] == "mean" and len(model.predict(task.x.iloc[0].to_dict())) == 1
+    assert model.leaderboard.index[-1] == "mean"
+    assert len(model.predict(task.x.iloc[0].to_dict())) == 1
 
 
 def test_evaluate_equals_scikit_learns_scores():
@@ -266,7 +275,8 @@ def test_standard_errors_are_clustered_and_paired(role):
         pd.Series((cf.cross_apply(one, task)["y"].to_numpy() - y) ** 2) for one in (cf.mean(), cf.linear(1.0))
     )
     expected = [worst.mean(), *(values.groupby(np.asarray(unit)).mean().sem() for values in (worst, worst - best))]
-    assert table.loc["mean"].tolist() == pytest.approx(expected) and table["se_to_best"].iloc[0] == 0
+    assert table.loc["mean"].tolist() == pytest.approx(expected)
+    assert table["se_to_best"].iloc[0] == 0
 
 
 def test_repeated_folds_average_losses_and_not_predictions():
@@ -280,9 +290,11 @@ def test_repeated_folds_average_losses_and_not_predictions():
 def test_evaluating_a_stack_shares_the_fits_without_two_folds(refit, expected, kind):
     task, labels, fits = example_task(size=80, kind=kind, roles=["weight"]), np.arange(80) % 10, []
     members = {"linear": PAIR[0], "tree": counted(PAIR[1], fits)}
-    shared = cf.evaluate(cf.super_learner(members, refit=refit), task, labels)
-    assert len(fits) == expected and set(shared.index) == {"super_learner", "discrete", "linear", "tree"}
-    plain = cf.evaluate(cf.super_learner(members, folds=labels, refit=refit), task, labels)
+    shared = cf.evaluate(cf.super_learner(members, folds=labels, refit=refit), task, labels)
+    assert len(fits) == expected
+    assert set(shared.index) == {"super_learner", "discrete", "linear", "tree"}
+    never_shares = cf.super_learner(members, folds=labels, refit=lambda _: refit)
+    plain = cf.evaluate(never_shares, task, labels)
     assert_same(shared.sort_index(), plain.sort_index(), "Sharing changed the result.", 1e-7)
     alone = cf.evaluate(
         {"discrete": cf.bag(cf.mean(), 1), "pick": cf.best_of(members, folds=labels, refit=refit)}, task, labels
@@ -300,7 +312,8 @@ def test_importance_is_the_rise_in_held_out_loss(form):
 
 def test_importance_is_of_the_original_predictors():
     table = cf.importance(cf.treat() >> cf.linear(), cf.Task(cf.datasets.houses(), "price", categorical="zip"))
-    assert table.index[-1] == "agent" and set(table.index[:2]) == {"zip", "area"}
+    assert table.index[-1] == "agent"
+    assert set(table.index[:2]) == {"zip", "area"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -329,28 +342,42 @@ def test_a_stack_of_fold_models_is_evaluated_alike_on_any_container(form):
     )
 
 
-@pytest.mark.parametrize("form", [list, lambda folds: folds, lambda folds: folds.owners()])
-def test_explicit_folds_may_be_made_for_a_fold_inside_a_users_function(form):
-    def frames(a, b):
-        learner = cf.super_learner(PAIR, folds=form(cf.kfold(3, seed=7)(a)))
-        return learner.fit(a).frame, learner.fit(cf.Task(a.x, a.y)).frame
-
-    for nested, fresh in cf.cross_apply(frames, example_task(), 2, combine=list):
-        assert_same(nested, fresh, "They were misread.")
-
-
-def test_a_predefined_split_is_restricted_like_labels():
-    labels = np.arange(40) % 3
-    split, plain = (cf.super_learner(PAIR, folds=folds) for folds in (model_selection.PredefinedSplit(labels), labels))
-    assert_same(cf.evaluate(split, example_task()), cf.evaluate(plain, example_task()), "It is not.")
-
-
 @pytest.mark.parametrize("first", [cf.treat(), cf.screen(), cf.linear()], ids=repr)
 def test_a_combiner_may_be_a_chain(first):
     task = example_task()
     model, plain = (cf.stack(PAIR, combiner).fit(task) for combiner in (first >> cf.linear(), cf.linear()))
     assert_same(model.frame, plain.frame, "frame"), assert_same(model.leaderboard, plain.leaderboard, "leaderboard")
     assert list(model.members) == ["linear", "tree"]
+
+
+def test_evaluate_leaves_a_stack_its_own_folds():
+    fits = []
+    cf.evaluate(cf.stack({"one": counted(cf.mean(), fits)}, cf.linear(1.0)), example_task(size=60), 3)
+    assert [len(train) for train in fits] == ([32] * 5 + [40]) * 3
+
+
+def test_stacks_that_share_and_learners_that_do_not_are_evaluated_together():
+    task = example_task(size=60)
+    folds = cf.kfold(4)(task)
+    named = {"tree": cf.tree(2), "shares": cf.super_learner(PAIR, folds=folds), "own": cf.super_learner(PAIR)}
+    together = cf.evaluate(named, task, folds)["loss"]
+    for name, learner in named.items():
+        assert together[name] == cf.evaluate({name: learner}, task, folds)["loss"][name]
+
+
+def test_evaluate_lets_each_folds_predictions_go():
+    alive, most = [], []
+
+    class Counting(cf.Learner):
+        def __call__(self, train, held):
+            most.append(sum(ref() is not None for ref in alive))
+            values = np.zeros((len(held), 1))
+            alive.append(weakref.ref(values))
+            return pd.DataFrame(values, held.index, copy=False)
+
+    cf.evaluate(Counting(), example_task(), cf.bootstrap(30))
+    assert len(most) == 30
+    assert max(most) <= 2
 
 
 def test_metrics_of_probabilities_take_folds_that_lack_a_class():

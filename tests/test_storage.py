@@ -40,7 +40,8 @@ def test_a_treatment_round_trips_exactly(options):
     treatment = fitted(**options)
     loaded = cf.Treatment.from_json(json.dumps(json.loads(treatment.to_json()), indent=2, sort_keys=True))
     assert_same(loaded(table(90)), treatment(table(90)), "It changed.")
-    assert loaded.to_json() == treatment.to_json() and loaded.dropped == treatment.dropped
+    assert loaded.to_json() == treatment.to_json()
+    assert loaded.dropped == treatment.dropped
     assert_same(loaded.variables, treatment.variables, "They changed.")
     assert {2**60, 2.5, "1", "x"} <= {
         v for f in json.loads(loaded.to_json())["treatment"]["fields"] for v in f["reader"].get("levels", ())

@@ -132,8 +132,10 @@ def test_names_are_unique_and_safe_and_markers_are_ordinary_levels():
     levels = np.array(["a,b", "a:b", "a b", "[<]", "missing", None, "rare", "nan", "_NA_", ""], dtype=object)
     table = pd.DataFrame({"c": levels[np.arange(60) % 10], "c_impact": Y, 7: LEVEL})
     frame = cf.cross_apply(cf.treat(), cf.Task(table, Y))
-    assert frame.columns.is_unique and frame.filter(like="_is_").sum().tolist() == [6] * 10
-    assert frame["c_impact"].tolist() == Y.tolist() and {"c_impact_2", "c_is_a_b_3", "7"} <= set(frame)
+    assert frame.columns.is_unique
+    assert frame.filter(like="_is_").sum().tolist() == [6] * 10
+    assert frame["c_impact"].tolist() == Y.tolist()
+    assert {"c_impact_2", "c_is_a_b_3", "7"} <= set(frame)
     LGBMRegressor(n_estimators=1, verbose=-1).fit(frame, Y), XGBRegressor(n_estimators=1).fit(frame, Y)
 
 
@@ -141,9 +143,11 @@ def test_rare_levels_are_pooled_alike_in_every_fold_and_unseen_ones_join_them():
     values = np.array(["common"] * 48 + ["edge"] * 4 + list("pqrstuv") + [None], dtype=object)
     y = np.select([values == "common", values == "edge"], [0.0, 100.0], -100.0)
     crossed = cf.cross_fit(cf.treat(rare_count=3, smoothing=0), cf.Task(pd.DataFrame({"c": values}), y))
-    assert (crossed.frame["c_impact"][48:52] > 90).all() and (crossed.frame["c_impact"][52:] < -80).all()
+    assert (crossed.frame["c_impact"][48:52] > 90).all()
+    assert (crossed.frame["c_impact"][52:] < -80).all()
     later = on(crossed.model, ["p", "never seen", None])
-    assert later["c_impact"].tolist() == pytest.approx([-100 - y.mean()] * 3) and later["c_is_rare"].all()
+    assert later["c_impact"].tolist() == pytest.approx([-100 - y.mean()] * 3)
+    assert later["c_is_rare"].all()
 
 
 @pytest.mark.parametrize("signal", [0, 1, 8])
@@ -338,7 +342,8 @@ def test_scores_on_the_article(reference):
     table = reference("cross_frames_example").query("rgroup != 'test'").drop(columns="rgroup")
     scores = cf.score_frame(cf.cross_fit(cf.treat(codes=["impact", "clean"], smoothing=0), cf.Task(table, "y"), 3))
     assert scores.columns.tolist() == ["variable", "source", "code", "r2", "p_value", "recommended"]
-    assert (scores["p_value"][:3] > 0.05).all() and (scores["p_value"][3:] < 1e-9).all()
+    assert (scores["p_value"][:3] > 0.05).all()
+    assert (scores["p_value"][3:] < 1e-9).all()
 
 
 @pytest.mark.parametrize("grouped", [False, True])
@@ -360,7 +365,8 @@ def test_noise_passes_at_no_more_than_its_level(grouped, smoothing):
 def test_screen_keeps_signal_and_at_least_one():
     task = cf.Task(cf.datasets.houses(), "price", categorical="zip")
     kept = (cf.treat() >> cf.screen(0.001) >> cf.linear()).fit(task).coef.index
-    assert {"zip_impact", "area", "sold"} <= set(kept) and "agent_impact" not in kept
+    assert {"zip_impact", "area", "sold"} <= set(kept)
+    assert "agent_impact" not in kept
     assert len((cf.treat() >> cf.screen(0) >> cf.linear()).fit(task).coef) == 1
 
 

@@ -2,23 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, overload
+from itertools import pairwise
+from typing import overload
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.rows import Roles
+from crossfn.core.origin import Origin
 from crossfn.core.values import Array
-
-
-class LeakError(ValueError):
-    """Folds that would let a model see the rows, the groups or the times that it works on.
-
-    >>> cf.cross_apply(lambda a, b: b, [1, 2, 3], [([0, 1], [1, 2])])
-    Traceback (most recent call last):
-    crossfn.core.folds.LeakError: fold 0 has row 1 on both sides...
-    """
 
 
 @attrs.frozen(eq=False)
@@ -51,6 +43,7 @@ class Folds(Sequence[Fold]):
     _make: Callable[[int], Fold]
     # For a partition, where each fold trains on all the others: the fold of each row.
     labels: Array | None = None
+    made_for: Origin | None = None  # the rows, if they were a Task's
 
     def __len__(self) -> int:
         return self._count
@@ -61,7 +54,10 @@ class Folds(Sequence[Fold]):
     def __getitem__(self, at: slice) -> "Folds": ...
     def __getitem__(self, at: int | slice) -> "Fold | Folds":
         chosen = range(self._count)[at]
-        return self._make(chosen) if isinstance(chosen, int) else listed(self.size, list(map(self._make, chosen)))
+        if isinstance(chosen, int):
+            return self._make(chosen)
+        kept = listed(self.size, [self._make(number) for number in chosen])
+        return attrs.evolve(kept, made_for=self.made_for)
 
     def __iter__(self) -> Iterator[Fold]:
         return map(self._make, range(self._count))
@@ -72,7 +68,7 @@ class Folds(Sequence[Fold]):
             return (fold.apply for fold in self)
         order = np.argsort(self.labels, kind="stable")
         ends = np.cumsum(np.bincount(self.labels)).tolist()
-        return (order[start:end] for start, end in zip([0, *ends], ends))
+        return (order[start:end] for start, end in pairwise([0, *ends]))
 
     @cached_property
     def uses(self) -> Array:
@@ -102,8 +98,9 @@ class Folds(Sequence[Fold]):
         return f"<Folds: {len(self)} over {self.size:,} rows, applied to {len(self.covered):,}>"
 
     def _repr_html_(self) -> str:
-        sizes = pd.DataFrame([(len(fold.train), len(fold.apply)) for fold in self[:10]], columns=["train", "apply"])
-        return f"<p>{repr(self).strip('<>')}</p>{sizes.rename_axis('fold').to_html()}"
+        sizes = [(len(fold.train), len(fold.apply)) for fold in self[:10]]
+        table = pd.DataFrame(sizes, columns=["train", "apply"]).rename_axis("fold")
+        return f"<p>{repr(self).strip('<>')}</p>{table.to_html()}"
 
 
 def listed(size: int, folds: Sequence[Fold]) -> Folds:
@@ -122,50 +119,36 @@ def _labelled(labels: Array, number: int) -> Fold:
     return Fold(np.flatnonzero(~inside), np.flatnonzero(inside))
 
 
+def recognised(folds: Folds) -> Folds:
+    """`folds` with their labels if they are a partition, which opens the shortcuts to them."""
+    if folds.labels is not None or not (folds.uses == 1).all():
+        return folds
+    for fold in folds:
+        appearances = np.bincount(np.concatenate([fold.train, fold.apply]), minlength=folds.size)
+        if not (appearances == 1).all():
+            return folds
+    return partition(folds.owners())
+
+
 def restricted(folds: Folds, places: Array) -> Folds:
     """The same folds over other rows, where new row `i` is old row `places[i]`. Emptied folds go."""
     if folds.labels is not None:
-        labels = pd.factorize(folds.labels[places], sort=True)[0]
+        labels, _ = pd.factorize(folds.labels[places], sort=True)
         return partition(labels) if labels.any() else listed(len(places), [])
-    sides = [
-        [np.repeat(np.arange(len(places)), np.bincount(side, minlength=folds.size)[places]) for side in fold]
-        for fold in folds
-    ]
-    return listed(len(places), [Fold(train, apply) for train, apply in sides if len(train) and len(apply)])
+
+    def moved(side: Array) -> Array:
+        times_drawn = np.bincount(side, minlength=folds.size)
+        return np.repeat(np.arange(len(places)), times_drawn[places])
+
+    every = [Fold(moved(fold.train), moved(fold.apply)) for fold in folds]
+    return listed(len(places), [fold for fold in every if len(fold.train) and len(fold.apply)])
 
 
-def check_apart(folds: Folds, units: Array, describe: Callable[[int], str], remedy: str) -> None:
-    """Raise if any fold has one of `units`, which are small integers, on both sides."""
-    if folds.labels is not None:
-        home = np.empty(int(units.max()) + 1, dtype=folds.labels.dtype)
-        home[units] = folds.labels
-        if np.array_equal(home[units], folds.labels):
-            return
-    for number, (train, apply) in enumerate(folds):
-        trained = np.bincount(units[train], minlength=int(units.max()) + 1)
-        if (shared := trained[units[apply]] > 0).any():
-            unit = int(units[apply][shared.argmax()])
-            raise LeakError(
-                f"fold {number} has {describe(unit)} on both sides "
-                f"({trained[unit]} in training, {np.sum(units[apply] == unit)} applied to). {remedy}"
-            )
+def training_sides(folds: Folds) -> Folds:
+    """The same folds, applied to no rows: for fitting alone."""
+    return Folds(folds.size, len(folds), partial(_training_side, folds))
 
 
-def check_roles(folds: Folds, known: Roles) -> None:
-    """Raise if any fold splits a group or the copies of a row, or trains on the present or the future."""
-    if (group := known.group) is not None:
-        remedy = "Pass folds=5, or a plan that keeps groups whole, such as kfold(5)."
-        check_apart(folds, group.codes, lambda unit: f"group {_plain(group.categories[unit])!r}", remedy)
-    if known.copies is not None:
-        check_apart(folds, known.copies, "copies of row {}".format, "Pass folds=5, which keeps copies together.")
-    if (time := known.time) is not None:
-        for number, (train, apply) in enumerate(folds):
-            if len(apply) and time[train].max() >= time[apply].min():
-                raise LeakError(
-                    f"fold {number} trains on the present or the future: up to time {time[train].max()}, though it is "
-                    f"applied from time {time[apply].min()}. Pass folds=5, or time_folds(5)."
-                )
-
-
-def _plain(label: Any) -> Any:
-    return label.item() if isinstance(label, np.generic) else label
+def _training_side(folds: Folds, number: int) -> Fold:
+    fold = folds[number]
+    return Fold(fold.train, fold.apply[:0], fold.seed)

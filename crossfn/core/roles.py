@@ -1,7 +1,7 @@
 """Reading a role (an outcome, weights, groups, times, strata) from a column name or an array."""
 
 import datetime
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -11,45 +11,63 @@ from crossfn.core.rows import Roles
 from crossfn.core.values import Array, listing
 
 
-def is_name(given: Any) -> bool:
+def is_name(given: object) -> bool:
     return not pd.api.types.is_list_like(given)
 
 
-def read_role(role: str, given: Any, known: Roles, size: int) -> pd.Series:
+def read_role(role: str, given: object, known: Roles, size: int) -> pd.Series:
     """The column that `given` names, or `given` itself: checked to have a value for each row."""
     if is_name(given):
-        names = [*known.named, *getattr(known.table, "columns", ())]
-        if given not in names:
-            raise KeyError(
-                f"The {role} {given!r} is not a column of the table. "
-                + (f"Name one of {listing(names, 12)}, or pass" if names else "Pass")
-                + " an array with a value a row."
-            )
-        given = known.named[given]() if given in known.named else known.table[given]
-    elif isinstance(given, pd.Series) and len(given) == size and not _is_on(given.index, known.index):
-        raise ValueError(
-            f"The {role} is a Series whose index differs from the table's index. "
-            "Use .loc[table.index] to pair them by label, or .to_numpy() to pair them by position."
-        )
-    if is_polars(given):
-        given = from_polars(given)
-    if getattr(given, "ndim", 1) != 1:
-        if given.shape[1:] != (1,):
-            raise ValueError(f"The {role} has shape {given.shape}. Pass one column, with a value a row.")
-        if isinstance(given, pd.DataFrame) and isinstance(given.columns, pd.RangeIndex):
-            given = given.set_axis([None], axis=1)  # its label 0 is no name, least of all that of a predictor
-        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.asarray(given).ravel()
-        return read_role(role, given, known, size)
-    values = given if isinstance(given, pd.Series) else pd.Series(given, copy=False)
+        values = _as_column(role, _named_column(role, given, known))
+    else:
+        _check_index(role, given, known.index, size)
+        values = _as_column(role, given)
     if len(values) != size:
         raise ValueError(f"The {role} has length {len(values)}, but the table has {size} rows. Pass a value a row.")
     if missing := int(values.isna().sum()):
         raise ValueError(f"The {role} is missing in {missing} of {size} rows. Drop those rows, or fill them in.")
-    return values.infer_objects() if values.dtype == object and not isinstance(values.iloc[0], str) else values
+    if values.dtype == object and not isinstance(values.iloc[0], str):
+        return values.infer_objects()
+    return values
 
 
-def _is_on(index: pd.Index, table_index: pd.Index | None) -> bool:
-    return table_index is None or bool(index.equals(table_index))
+def _named_column(role: str, name: Hashable, known: Roles) -> object:
+    if name in known.named:
+        return known.named[name]()
+    columns = list(getattr(known.table, "columns", ()))
+    if name in columns:
+        return known.table[name]
+    remedy = "Pass an array with a value a row."
+    if names := [*known.named, *columns]:
+        remedy = f"Name one of {listing(names, 12)}, or pass an array with a value a row."
+    raise KeyError(f"The {role} {name!r} is not a column of the table. {remedy}")
+
+
+def _check_index(role: str, given: object, index: pd.Index | None, size: int) -> None:
+    if index is None or not isinstance(given, pd.Series | pd.DataFrame):
+        return
+    if len(given) == size and not given.index.equals(index):
+        raise ValueError(
+            f"The {role} is a Series whose index differs from the table's index. "
+            "Use .loc[table.index] to pair them by label, or .to_numpy() to pair them by position."
+        )
+
+
+def _as_column(role: str, given: object) -> pd.Series:
+    if is_polars(given):
+        given = from_polars(given)
+    if isinstance(given, pd.Series):
+        return given
+    if getattr(given, "ndim", 1) == 1:
+        return pd.Series(given, copy=False)
+    shape = getattr(given, "shape", ())
+    if shape[1:] != (1,):
+        raise ValueError(f"The {role} has shape {shape}. Pass one column, with a value a row.")
+    if not isinstance(given, pd.DataFrame):
+        return pd.Series(np.asarray(given).ravel(), copy=False)
+    column = given.iloc[:, 0]
+    # The default label 0 is no name, least of all that of a predictor.
+    return column.rename(None) if isinstance(given.columns, pd.RangeIndex) else column
 
 
 def as_groups(values: pd.Series) -> pd.Categorical:
@@ -76,13 +94,9 @@ def as_times(values: pd.Series) -> pd.Index:
     return parse_dates(list(distinct), "The time").take(codes)
 
 
-def parse_dates(values: list[Any], subject: str) -> pd.DatetimeIndex:
+def parse_dates(values: list[object], subject: str) -> pd.DatetimeIndex:
     """Dates from date objects or ISO text. Other spellings are ambiguous, so nothing is guessed."""
-    # pandas would also read "now" and "today".
-    readable = [
-        v if isinstance(v, datetime.date | np.datetime64) or (isinstance(v, str) and v.strip()[:1].isdigit()) else None
-        for v in values
-    ]
+    readable = [value if _may_be_a_date(value) else None for value in values]
     dates = pd.to_datetime(pd.Index(readable, dtype=object), format="ISO8601", utc=True, errors="coerce")
     if dates.hasnans:
         raise ValueError(
@@ -95,5 +109,13 @@ def parse_dates(values: list[Any], subject: str) -> pd.DatetimeIndex:
     return dates.tz_convert(zones.pop() if len(zones) == 1 else "UTC")
 
 
+def _may_be_a_date(value: object) -> bool:
+    if isinstance(value, str):
+        return value.strip()[:1].isdigit()  # pandas would also read "now" and "today"
+    return isinstance(value, datetime.date | np.datetime64)
+
+
 def time_array(times: pd.Index) -> Array:
-    return np.asarray(times.tz_convert(None) if getattr(times, "tz", None) else times)
+    if isinstance(times, pd.DatetimeIndex) and times.tz is not None:
+        times = times.tz_convert(None)
+    return np.asarray(times)

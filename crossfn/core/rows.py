@@ -7,17 +7,20 @@
 [5, 4, 3]
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from functools import singledispatch
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from crossfn.core.foreign import is_polars, is_sparse, narwhal, require
+from crossfn.core.origin import Origin
 from crossfn.core.values import Array
+
+Data = TypeVar("Data")
 
 
 @attrs.frozen(eq=False)
@@ -26,17 +29,18 @@ class Roles:
 
     index: pd.Index | None = None
     table: Any = None  # where a plan looks up a column name
-    named: dict[Hashable, Callable[[], Any]] = attrs.Factory(dict)  # the columns that left it for a role
+    named: Mapping[Hashable, Callable[[], pd.Series]] = attrs.Factory(dict)  # the columns that left it for a role
     strata: Array | None = None
     group: pd.Categorical | None = None
     time: Array | None = None
     copies: Array | None = None  # equal for copies of one row; None when there are no copies
     nested: bool = False  # inside a learner, where folds bend to the rows that are left
     partial: bool = False  # a fold of something larger
+    origin: Origin | None = None
 
 
 @singledispatch
-def count(data: Any) -> int:
+def count(data: object) -> int:
     """The number of rows."""
     shape = narwhal(data).shape if is_polars(data) else getattr(data, "shape", ())
     if not shape:
@@ -51,7 +55,7 @@ count.register(list, len)
 
 
 @count.register(tuple)
-def _count_tuple(data: tuple[Any, ...]) -> int:
+def _count_tuple(data: tuple[object, ...]) -> int:
     lengths = [count(part) for part in data]
     if len(set(lengths)) != 1:
         raise ValueError(f"The parts of the tuple have unequal lengths {lengths}. Give each one row an observation.")
@@ -75,18 +79,20 @@ take.register(tuple, lambda data, positions: tuple(take(part, positions) for par
 @singledispatch
 def bind(first: Any, *rest: Any) -> Any:
     """The pieces, one below the other."""
+    pieces = [first, *rest]
     if is_sparse(first):
         from scipy import sparse
 
-        return sparse.vstack([first, *rest], format="csr")
+        return sparse.vstack(pieces, format="csr")
+    if is_polars(first) and hasattr(first, "columns"):
+        frames = [narwhal(piece).select(first.columns) for piece in pieces]
+        return require("narwhals", "polars").concat(frames).to_native()
     if is_polars(first):
-        pieces = [narwhal(piece) for piece in (first, *rest)]
-        if hasattr(first, "columns"):
-            return require("narwhals", "polars").concat([piece.select(first.columns) for piece in pieces]).to_native()
-        return bind(*(piece.alias(first.name).to_frame().to_native() for piece in pieces)).to_series()
+        frames = [piece.alias(first.name).to_frame() for piece in pieces]
+        return bind(*frames).to_series()
     if isinstance(first, pd.api.extensions.ExtensionArray | pd.Index):
-        return bind(*map(pd.Series, (first, *rest))).array
-    return np.concatenate([first, *rest])
+        return bind(*map(pd.Series, pieces)).array
+    return np.concatenate(pieces)
 
 
 bind.register(list, lambda *pieces: list(chain(*pieces)))
@@ -95,20 +101,26 @@ bind.register(pd.DataFrame | pd.Series, lambda *pieces: pd.concat(pieces, ignore
 
 
 @singledispatch
-def roles(data: Any) -> Roles:
+def roles(data: object) -> Roles:
     """The labels, groups and times of the rows."""
     return Roles(index=data.index if isinstance(data, pd.DataFrame | pd.Series) else None, table=data)
 
 
 @roles.register(tuple)
-def _roles_tuple(data: Sequence[Any]) -> Roles:
-    each = [roles(part) for part in data]
-    return max(
-        each, key=lambda part: sum(role is not None for role in (part.index, part.strata, part.group, part.time))
-    )
+def _roles_tuple(data: tuple[object, ...]) -> Roles:
+    def roles_given(part: Roles) -> int:
+        return sum(role is not None for role in (part.index, part.strata, part.group, part.time))
+
+    return max(map(roles, data), key=roles_given)
 
 
 @singledispatch
-def reseed(data: Any, seed: int) -> Any:
+def reseed(data: Data, seed: int) -> Data:
     """`data` as the training rows of a random draw. A Task passes the draw's seed on to whatever learns from it."""
+    return data
+
+
+@singledispatch
+def enter(data: Data) -> Data:
+    """`data` as a recipe gets it. A Task notes these rows as the ones that the recipe's own folds are about."""
     return data

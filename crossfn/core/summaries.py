@@ -5,7 +5,7 @@ A complement is never the total less its own fold, which would let the fold's ou
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ def blocks(folds: Folds) -> tuple[Array, Array] | None:
         return None
     if folds.labels is not None:
         return folds.labels, ~np.eye(len(folds), dtype=bool)
-    trained_by = np.zeros(folds.size, dtype=np.int64)
+    trained_by = np.zeros(folds.size, dtype=np.int64)  # a bit for each fold that trains on the row
     for number, fold in enumerate(folds):
         counts = np.bincount(fold.train, minlength=folds.size)
         if counts.max() > 1:
@@ -35,7 +35,9 @@ def blocks(folds: Folds) -> tuple[Array, Array] | None:
     patterns = np.unique(trained_by)
     if len(patterns) > 2 * MOST_BLOCKS:
         return None
-    return np.searchsorted(patterns, trained_by), (patterns >> np.arange(len(folds))[:, None]) % 2 == 1
+    block_of_row = np.searchsorted(patterns, trained_by)
+    trains_on = (patterns >> np.arange(len(folds))[:, None]) % 2 == 1
+    return block_of_row, trains_on
 
 
 def complements(
@@ -44,9 +46,12 @@ def complements(
     """The summary of each fold's training rows, from one pass over the rows; None if the folds allow no such pass."""
     if folds.labels is not None:
         own = [summarise(positions) for positions in folds.applied()]
-        before, after = list(accumulate(own[:-1], merge)), list(accumulate(own[:0:-1], merge))[::-1]
-        return chain(after[:1], map(merge, before, after[1:]), before[-1:])
-    if (cut := blocks(folds)) is None:
+        before = list(accumulate(own[:-1], merge))  # for each fold but the first, the folds before it
+        after = list(accumulate(reversed(own[1:]), merge))[::-1]  # for each but the last, those after it
+        return chain([after[0]], map(merge, before, after[1:]), [before[-1]])
+    cut = blocks(folds)
+    if cut is None:
         return None
-    own = [summarise(positions) for positions in partition(cut[0]).applied()]
-    return (reduce(merge, [own[block] for block in np.flatnonzero(trains)]) for trains in cut[1])
+    block_of_row, trains_on = cut
+    own = [summarise(positions) for positions in partition(block_of_row).applied()]
+    return (reduce(merge, compress(own, trained)) for trained in trains_on)

@@ -1,7 +1,7 @@
 """Recipes: frozen values that compare by their settings and print as the call that builds them."""
 
 import numbers
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import attrs
@@ -10,6 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+Setting: TypeAlias = "attrs.Attribute[Any]"
+
+# Marks a setting that is printed without its name, as in kfold(3).
+BARE = {"bare": True}
 
 
 class Recipe:
@@ -18,21 +22,35 @@ class Recipe:
     spelling: ClassVar[str] = ""
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and (other is self or (attrs.has(type(self)) and _key(self) == _key(other)))
+        if other is self:
+            return True
+        return type(other) is type(self) and attrs.has(type(self)) and _key(self) == _key(other)
 
     def __hash__(self) -> int:
         return hash(type(self))
 
     def __repr__(self) -> str:
-        shown = [
-            repr(value) if field.default is attrs.NOTHING or field.metadata.get("bare") else f"{field.name}={value!r}"
-            for field in getattr(self, "__attrs_attrs__", ())
-            if field.repr and _key(value := getattr(self, field.name)) != _key(field.default)
-        ]
-        return f"{self.spelling or type(self).__name__}({', '.join(shown)})"
+        arguments = []
+        for setting in settings_of(self):
+            value = getattr(self, setting.name)
+            if _key(value) == _key(setting.default):
+                continue
+            if setting.default is attrs.NOTHING or setting.metadata.get("bare"):
+                arguments.append(repr(value))
+            else:
+                arguments.append(f"{setting.name}={value!r}")
+        return f"{self.spelling or type(self).__name__}({', '.join(arguments)})"
 
 
-def _key(value: Any) -> Any:
+def settings_of(recipe: Recipe) -> list[Setting]:
+    """The fields that a user sets."""
+    kind = type(recipe)
+    if not attrs.has(kind):
+        return []
+    return [field for field in attrs.fields(kind) if field.repr]
+
+
+def _key(value: Any) -> object:
     """`value` as nested lists, which `==` can compare even where it holds arrays or estimators."""
     if attrs.has(type(value)):
         return [type(value), _key(attrs.asdict(value, recurse=False))]
@@ -47,32 +65,48 @@ def _key(value: Any) -> Any:
     return value
 
 
-def between(low: float, high: float = np.inf, *, whole: bool = False, strict: bool = False, also: Any = ()) -> Any:
+def between(
+    low: float, high: float = np.inf, *, whole: bool = False, strict: bool = False, also: Sequence[Hashable] = ()
+) -> Callable[[Recipe, Setting, object], None]:
     """An attrs validator for a number in a range, or one of the values in `also`."""
 
-    def validate(recipe: Recipe, field: Any, value: Any) -> None:
+    def is_allowed(value: object) -> bool:
         if isinstance(value, Hashable) and value in also:
+            return True
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            return False
+        if whole and not isinstance(value, numbers.Integral):
+            return False
+        number = float(value)
+        if strict:
+            return low < number < high
+        return low <= number <= high and number < np.inf
+
+    def validate(recipe: Recipe, setting: Setting, value: object) -> None:
+        if is_allowed(value):
             return
-        if isinstance(value, numbers.Real) and not isinstance(value, bool):
-            number = float(value)
-            inside = low < number < high if strict else low <= number <= high and number < np.inf
-            if inside and (not whole or isinstance(value, numbers.Integral)):
-                return
+        kind = "a whole number" if whole else "a number"
         above, below = ("above", "below") if strict else ("of at least", "at most")
-        wanted = f"a {'whole ' * whole}number {above} {low}" + f" and {below} {high}" * (high < np.inf)
-        raise ValueError(
-            f"{recipe.spelling}() got {field.name}={value!r}. Pass {' or '.join([wanted, *map(repr, also)])}."
-        )
+        wanted = f"{kind} {above} {low}"
+        if high < np.inf:
+            wanted += f" and {below} {high}"
+        choices = " or ".join([wanted, *map(repr, also)])
+        raise ValueError(f"{recipe.spelling}() got {setting.name}={value!r}. Pass {choices}.")
 
     return validate
 
 
-def as_names(names: Any) -> tuple[Any, ...]:
+def as_names(names: object) -> tuple[Hashable, ...]:
     """One column name, or several, as a tuple."""
-    return tuple(names) if pd.api.types.is_list_like(names) else (names,)
+    if isinstance(names, Iterable) and pd.api.types.is_list_like(names):
+        return tuple(names)
+    return (names,)
 
 
-def listing(items: Any, most: int = 5) -> str:
+def listing(items: Iterable[object], most: int = 5) -> str:
     """The first few of `items`, for a message."""
-    items = [item.item() if isinstance(item, np.generic) else item for item in items]
-    return ", ".join(map(repr, items[:most])) + f" and {len(items) - most} more" * (len(items) > most)
+    plain = [item.item() if isinstance(item, np.generic) else item for item in items]
+    text = ", ".join(map(repr, plain[:most]))
+    if len(plain) > most:
+        text += f" and {len(plain) - most} more"
+    return text

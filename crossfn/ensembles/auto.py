@@ -2,18 +2,20 @@
 
 import attrs
 
+from crossfn.compose.grammar import chain
+from crossfn.compose.picking import columns
+from crossfn.compose.stack import Stack
 from crossfn.core.folds import Folds
-from crossfn.core.plans import Plan, time_folds
+from crossfn.core.plan import Plan
+from crossfn.core.plans import time_folds
 from crossfn.core.resolve import resolve
+from crossfn.data.task import Task, as_task
 from crossfn.ensembles.bag import forest
 from crossfn.ensembles.stack import super_learner
-from crossfn.learning.chain import Chain, chain
 from crossfn.learning.learner import Learner
-from crossfn.learning.picking import columns
-from crossfn.learning.task import Task
+from crossfn.learning.mean import mean
 from crossfn.models.hist_boost import hist_boost
 from crossfn.models.linear import linear
-from crossfn.models.mean import mean
 from crossfn.treatments.treat import treat
 
 
@@ -42,14 +44,19 @@ def _has_time(task: Task) -> bool:
 class _ShortInTime(Plan):
     """Five folds, or thirty in time, where the first stretch is lost to training and so should be short."""
 
-    def __call__(self, data: Task) -> Folds:
-        return time_folds(30)(data) if _has_time(data) and data.groups is None else resolve(5, data)
+    def __call__(self, data: object) -> Folds:
+        task = as_task(data)
+        if _has_time(task) and task.groups is None:
+            return time_folds(30)(task)
+        return resolve(5, task)
 
 
-class _Auto(Chain):
+class _Auto(Stack):
+    """A stack that prints as `auto()`."""
+
     @classmethod
     def of(cls, expression: Learner) -> "_Auto":
-        assert isinstance(expression, Chain)
+        assert isinstance(expression, Stack)
         return cls(expression.first, expression.last, expression.link)
 
     def label(self) -> str:

@@ -1,20 +1,23 @@
 """Bags: the mean of one learner fitted to many random draws. A forest is a bag of trees."""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import attrs
 import numpy as np
 
-from crossfn.core.cross import per_fold
-from crossfn.core.folds import Folds
-from crossfn.core.plans import Bootstrap, Default
+from crossfn.adapters.lifting import lift
+from crossfn.core.cross import cross_apply
+from crossfn.core.folds import Folds, training_sides
+from crossfn.core.plan import FROM_TASK
+from crossfn.core.plans import Bootstrap
 from crossfn.core.values import Array, between
-from crossfn.learning.learner import Learner, fitted, within
-from crossfn.learning.lifting import as_learner
-from crossfn.learning.model import Model, Predictor, values_of
-from crossfn.learning.tables import Numbers
-from crossfn.learning.task import Task, as_task
+from crossfn.data.tables import Table
+from crossfn.data.task import Task
+from crossfn.ensembles.reading import converted, member_values, reader_for
+from crossfn.learning.learner import Gives, Learner
+from crossfn.learning.link import within
+from crossfn.learning.model import Model, Predictor
 from crossfn.models.tree import Tree
 
 
@@ -30,28 +33,27 @@ class Bag(Learner):
     """
 
     spelling = "bag"
-    learner: Learner = attrs.field(converter=as_learner)
+    learner: Learner = attrs.field(converter=lift)
     n: int = attrs.field(default=100, validator=between(1, whole=True))
     fraction: float = attrs.field(default=1.0, kw_only=True, validator=between(0, strict=True))
     replace: bool = attrs.field(default=True, kw_only=True)
-    strata: Any = attrs.field(default=None, kw_only=True)
+    strata: object = attrs.field(default=None, kw_only=True)
     seed: int = attrs.field(default=0, kw_only=True, validator=between(0, whole=True))
+
+    def fit(self, task: Task) -> "Bagged":
+        outcome = task.need_outcome(f"{self.label()}()")
+        if self.learner.gives is not Gives.PREDICTION:
+            raise ValueError(f"bag() averages predictions, and {self.learner!r} makes none. Add a learner after it.")
+        read = reader_for(self.learner, task, self.label())
+        draws = training_sides(self.draws(task))
+        members = cross_apply(partial(_fit_member, self.learner), converted(task, read), draws, combine=tuple)
+        return Bagged(outcome, read, members)
 
     def draws(self, task: Task) -> Folds:
         seed = self.seed + 1_000_003 * task.seed  # a bag inside a bag draws differently each time
-        plan = Bootstrap(self.n, fraction=self.fraction, replace=self.replace, strata=self.strata, seed=seed)
-        plan = attrs.evolve(plan, strata=Default.FROM_TASK) if self.strata is True else plan
+        strata = FROM_TASK if self.strata is True else self.strata
+        plan = Bootstrap(self.n, fraction=self.fraction, replace=self.replace, strata=strata, seed=seed)
         return within(plan, task)(task.replace(times=None))
-
-    def fit(self, task: Task) -> "Bagged":
-        return cast(Bagged, Learner.fit(self, as_task(task).nested()))
-
-    def _fit(self, task: Task) -> "Bagged":
-        outcome, read = task.need_outcome(f"{self.label()}()"), self.learner.reader(task, self.label())
-        if not self.learner.predicts():
-            raise ValueError(f"bag() averages predictions, and {self.learner!r} makes none. Add a learner after it.")
-        members = per_fold(partial(_fit_member, self.learner), converted(task, read), self.draws(task))
-        return Bagged(outcome, read, tuple(members))
 
     def label(self) -> str:
         if not isinstance(self.learner, Tree) or self.learner.max_features is None:
@@ -62,32 +64,19 @@ class Bag(Learner):
 bag = Bag
 
 
-def converted(task: Task, read: Any) -> Task:
-    """The task with `x` in the form that `read` gives, so that it is converted once and not once a member."""
-    if not isinstance(read, Numbers):
-        return task
-    x = read(task.x)
-    return task.with_x(np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x)
-
-
 def _fit_member(learner: Learner, drawn: Task, _: Task) -> Model:
-    return fitted(learner, drawn)
+    return learner.fit(drawn)
 
 
 @attrs.frozen(eq=False, repr=False)
 class Bagged(Predictor):
-    members: tuple[Any, ...]
+    members: tuple[Model, ...]
 
-    def compute(self, x: Any) -> Array:
+    def compute(self, x: Table) -> Array:
         total = np.zeros((x.shape[0], self.outcome.width))
         for member in self.members:
             total += member_values(member, x, self.read)
         return total / len(self.members)
-
-
-def member_values(member: Any, x: Any, read: Any) -> Array:
-    """A member's prediction for an `x` that has been through the ensemble's `read`."""
-    return member.compute(x) if type(read) is Numbers else values_of(member, x)
 
 
 def forest(trees: int = 500, max_features: float | str | None = None, **options: Any) -> Bag:
@@ -97,8 +86,9 @@ def forest(trees: int = 500, max_features: float | str | None = None, **options:
     bag(tree(max_depth=8, min_samples_split='auto', max_features='auto'), fraction=0.5)
     """
     drawing = {name: options.pop(name) for name in ("fraction", "replace", "strata", "seed") if name in options}
-    features = "auto" if max_features is None else max_features
-    return bag(Tree(**{"min_samples_split": "auto", "max_features": features, **options}), trees, **drawing)
+    options.setdefault("min_samples_split", "auto")
+    tree = Tree(max_features="auto" if max_features is None else max_features, **options)
+    return bag(tree, trees, **drawing)
 
 
 def extra_trees(trees: int = 500, max_features: float | str | None = None, **options: Any) -> Bag:

@@ -1,27 +1,29 @@
 """Gradient boosting over any base learner."""
 
-from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
+import toolz
 
+from crossfn.adapters.lifting import lift
 from crossfn.core.rows import reseed
-from crossfn.core.values import Array, between
-from crossfn.ensembles.bag import converted, member_values
-from crossfn.learning.learner import Learner, fitted
-from crossfn.learning.lifting import lift
-from crossfn.learning.losses import Loss, LossLike, Squared, loss_for
-from crossfn.learning.model import Predictor
-from crossfn.learning.outcome import Outcome
-from crossfn.learning.task import Task, coarse
+from crossfn.core.values import BARE, Array, between
+from crossfn.data.numbers import Numbers
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Table
+from crossfn.data.task import Task
+from crossfn.ensembles.reading import Reader, converted, member_values, reader_for
+from crossfn.learning.learner import Learner
+from crossfn.learning.model import Model, Predictor, Stages
 from crossfn.models.linear import LinearModel
 from crossfn.models.tree import Tree
+from crossfn.scoring.losses import Loss, LossLike, Squared, loss_for
 
 
-def _as_base(base: Any) -> Learner | None:
+def _as_base(base: object) -> Learner | None:
     return None if base is None else lift(base)
 
 
@@ -38,33 +40,55 @@ class Boost(Learner):
     """
 
     spelling = "boost"
-    base: Learner | None = attrs.field(default=None, converter=_as_base, metadata={"bare": True})
+    base: Learner | None = attrs.field(default=None, converter=_as_base, metadata=BARE)
     loss: LossLike = attrs.field(default=None, kw_only=True)
     rate: float = attrs.field(default=0.1, kw_only=True, validator=between(0, strict=True))
     steps: int = attrs.field(default=100, kw_only=True, validator=between(0, whole=True))
 
-    def _fit(self, task: Task) -> "Boosted":
-        outcome, base = task.need_outcome("boost()"), self.base or Tree(3)
-        task = task.replace(weights=None if task.weights is None else coarse(task.weights))
-        y, weights, read = task.target, task.unit_weights(), base.reader(task, "boost")
-        loss = loss_for(self.loss, outcome, y)
+    def fit(self, task: Task) -> "Boosted":
+        outcome = task.need_outcome("boost()")
+        loss = loss_for(self.loss, outcome, task.target)
         if task.classes and isinstance(loss, Squared):
             raise ValueError("boost() needs two or more classes, and the logistic or the exponential loss for them.")
-        start, data = loss.start(y, weights, outcome.width), converted(task, read).replace(outcome=Outcome(None))
-        score, rounds = np.tile(start, (len(task), 1)), []
-        for step in range(self.steps):
+        base = self.base or Tree(3)
+        read = reader_for(base, task, "boost")
+        # Whatever the outcome is, the base learner fits a number.
+        data = converted(task.with_coarse_weights(), read).replace(outcome=Outcome(None))
+        y, weights = task.target, data.unit_weights()
+        start = loss.start(y, weights, outcome.width)
+        score = np.tile(start, (len(task), 1))
+        rounds = []
+        for step in range(1, self.steps + 1):
             downhill = -loss.gradient(y, score)
-            models = [fitted(base, reseed(data.replace(target=column), step + 1)) for column in downhill.T]
+            models = [base.fit(reseed(data.replace(target=column), step)) for column in downhill.T]
             direction = _direction(models, data.x, read)
-            rounds.append((models, self.rate * loss.step(y, weights, score, direction)))
-            score += rounds[-1][1] * direction
+            sizes = self.rate * loss.step(y, weights, score, direction)
+            score += sizes * direction
+            rounds.append(Round(models, sizes))
         return Boosted(outcome, read, loss, start, tuple(rounds))
+
+    @property
+    def judged_by(self) -> LossLike:
+        return self.loss
+
+    def most_steps(self) -> int:
+        return self.steps
+
+    def with_steps(self, steps: int) -> "Boost":
+        return attrs.evolve(self, steps=steps)
 
 
 boost = Boost
 
 
-def _direction(models: list[Any], x: Any, read: Any) -> Array:
+class Round(NamedTuple):
+    """For each column of the score, a model and the size of its step."""
+
+    models: Sequence[Model]
+    sizes: Array
+
+
+def _direction(models: Sequence[Model], x: Table, read: Reader) -> Array:
     return np.concatenate([member_values(model, x, read) for model in models], axis=1)
 
 
@@ -72,30 +96,32 @@ def _direction(models: list[Any], x: Any, read: Any) -> Array:
 class Boosted(Predictor):
     loss: Loss
     start: Array
-    rounds: tuple[tuple[list[Any], Array], ...]  # for each column of the score, a model and the size of its step
+    rounds: tuple[Round, ...]
 
-    def _scores(self, x: Any) -> Iterator[Array]:
-        yield (score := np.tile(self.start, (x.shape[0], 1)))
+    def _scores(self, x: Table) -> Iterator[Array]:
+        score = np.tile(self.start, (x.shape[0], 1))
+        yield score
         for models, sizes in self.rounds:
-            yield (score := score + sizes * _direction(models, x, self.read))
+            score = score + sizes * _direction(models, x, self.read)
+            yield score
 
-    def stages(self, x: Any) -> Iterator[Array]:
-        """The prediction after 0, 1, 2, ... steps."""
-        return map(self.loss.predict, self._scores(x))
+    def stages(self, x: Table) -> Stages:
+        return enumerate(map(self.loss.predict, self._scores(self.read(x))))
 
-    def compute(self, x: Any) -> Array:
-        return self.loss.predict(deque(self._scores(x), maxlen=1)[0])
+    def compute(self, x: Table) -> Array:
+        return self.loss.predict(toolz.last(self._scores(x)))
 
     def _line(self) -> LinearModel:
         """A sum of linear steps is one linear score."""
-        read: Any = self.read
-        if not all(isinstance(model, LinearModel) for models, _ in self.rounds for model in models):
+        is_linear = all(isinstance(model, LinearModel) for models, _ in self.rounds for model in models)
+        if not is_linear or not isinstance(self.read, Numbers):
             raise AttributeError("Only boosting over componentwise() or linear() has coefficients.")
-        slopes, offsets = np.zeros((len(read.inputs.names), len(self.start))), self.start.copy()
+        slopes = np.zeros((len(self.read.inputs.names), len(self.start)))
+        offsets = self.start.copy()
         for models, sizes in self.rounds:
             slopes += sizes * np.hstack([model.slopes for model in models])
             offsets += sizes * np.hstack([model.offsets for model in models])
-        return LinearModel(self.outcome, read, slopes, offsets, 0)
+        return LinearModel(self.outcome, self.read, slopes, offsets, 0)
 
     @property
     def coef(self) -> pd.Series | pd.DataFrame:

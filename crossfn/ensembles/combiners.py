@@ -1,78 +1,85 @@
-"""Combiners: ordinary learners, whose predictors are other learners' predictions."""
-
-from collections.abc import Hashable
-from typing import Any
+"""Combiners that blend: ordinary learners, whose predictors are other learners' predictions."""
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.values import Array, as_names, between, listing
-from crossfn.learning.beside import Beside, member_predictions
-from crossfn.learning.chain import Chain
-from crossfn.learning.learner import Learner, Link
-from crossfn.learning.lifting import library
-from crossfn.learning.losses import LEAST_PROBABILITY, Log, Loss, LossLike, Quantile, Squared, loss_for
-from crossfn.learning.metrics import scorer
-from crossfn.learning.model import Model, Predictor
-from crossfn.learning.picking import Columns
-from crossfn.learning.steps import Steps
-from crossfn.learning.tables import Inputs, Numbers, Table, as_frame, index_of, safe_names
-from crossfn.learning.task import Task
-from crossfn.models.linear import Linear
+from crossfn.compose.side_by_side import member_names, member_predictions
+from crossfn.compose.stack import Combiner, Weighted
+from crossfn.core.values import BARE, Array, between
+from crossfn.data.names import Inputs
+from crossfn.data.numbers import Numbers
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Table, as_frame
+from crossfn.data.task import Task
+from crossfn.ensembles import simplex
+from crossfn.scoring.losses import LEAST_PROBABILITY, Log, Loss, LossLike, Quantile, Squared, loss_for
+from crossfn.scoring.metrics import Metric, scorer
+
+LEAST_WEIGHT = 1e-9  # less is rounding
 
 
-class Weighing(Learner):
+class Weighing(Combiner):
     """A combiner that gives each learner a weight, at least 0 and summing to 1."""
 
     def weigh(self, predictions: Array, task: Task) -> Array:
         """The weights, from distinct predictions of shape (learners, rows, outputs)."""
         raise NotImplementedError
 
-    def _fit(self, task: Task) -> "Blend":
-        outcome, frame = task.need_outcome(f"{self.spelling}()"), as_frame(task.x).rename(columns=str)
-        Numbers.of(frame, task.categorical, self.spelling)(frame)
-        members = member_predictions(frame, outcome)
+    def fit(self, task: Task) -> "Blend":
+        outcome = task.need_outcome(f"{self.spelling}()")
+        members = self._members(task, outcome)
+        distinct = _without_duplicates(members)
+        weights = pd.Series(self.weigh(np.array(list(distinct.values())), task), list(distinct), name="weight")
+        weights = weights.where(weights > LEAST_WEIGHT, 0).reindex(list(members), fill_value=0.0)
+        weights /= weights.sum()
+        used = [column for name in weights.index[weights > 0] for column in outcome.member_columns(name)]
+        read = Numbers(Inputs(pd.Index(used), named=True), self.spelling)
+        return Blend(outcome, _ByText(read), weights)
+
+    def _members(self, task: Task, outcome: Outcome) -> dict[str, Array]:
+        frame = as_frame(task.x)
+        read = Numbers.of(frame, task.categorical, self.spelling)
+        read(frame)  # which refuses text and gaps
+        members = member_predictions(frame, outcome, member_names(frame, outcome))
         if not members or len(members) * len(outcome.member_columns("")) != frame.shape[1]:
             raise ValueError(
                 f"{self.spelling}() combines predictions. Put learners in front: beside([...]) >> {self!r}."
             )
-        distinct: dict[str, Array] = {}  # a duplicate gets no weight, so adding one changes nothing
-        for name, prediction in members.items():
-            if not any(np.array_equal(prediction, other) for other in distinct.values()):
-                distinct[name] = prediction
-        weights = pd.Series(self.weigh(np.array([*distinct.values()]), task), list(distinct))
-        weights = weights.where(weights > 1e-9, 0).reindex(list(members), fill_value=0.0)
-        weights /= weights.sum()
-        used = [column for name in weights.index[weights > 0] for column in outcome.member_columns(name)]
-        return Blend(outcome, _ByText(Numbers(Inputs(pd.Index(used), True), self.spelling)), weights.rename("weight"))
+        return members
+
+
+def _without_duplicates(members: dict[str, Array]) -> dict[str, Array]:
+    """A duplicate gets no weight, so adding one changes nothing."""
+    distinct: dict[str, Array] = {}
+    for name, prediction in members.items():
+        if not any(np.array_equal(prediction, other) for other in distinct.values()):
+            distinct[name] = prediction
+    return distinct
 
 
 @attrs.frozen(eq=False)
 class _ByText:
+    """Members' names are text, even where the columns that they came from are numbered."""
+
     numbers: Numbers
 
-    def __call__(self, x: Table) -> Any:
+    def __call__(self, x: Table) -> Table:
         return self.numbers(as_frame(x).rename(columns=str))
 
 
 @attrs.frozen(eq=False, repr=False)
-class Blend(Predictor):
-    member_weights: pd.Series
-
-    @property
-    def weights(self) -> pd.Series:
-        return self.member_weights.copy()
-
-    def compute(self, x: Array) -> Array:
-        weights = self.member_weights.to_numpy()
-        parts = np.split(x, np.count_nonzero(weights), axis=1)
-        return self.outcome.widen(np.asarray(sum(weight * part for weight, part in zip(weights[weights > 0], parts))))
+class Blend(Weighted):
+    def compute(self, x: Table) -> Array:
+        weights = [weight for weight in self._weights.tolist() if weight > 0]
+        members = np.hsplit(x, len(weights))
+        total = sum(weight * member for weight, member in zip(weights, members))
+        return self.outcome.widen(np.asarray(total))
 
 
 @attrs.frozen(eq=False, repr=False)
 class ByLoss(Weighing):
-    loss: LossLike = attrs.field(default=None, metadata={"bare": True})
+    loss: LossLike = attrs.field(default=None, metadata=BARE)
 
     @property
     def judged_by(self) -> LossLike:
@@ -91,10 +98,12 @@ class Best(ByLoss):
     """
 
     spelling = "best"
+    stack_name = "best_of"
 
     def weigh(self, predictions: Array, task: Task) -> Array:
-        losses = [task.unit_weights() @ self._loss(task)(task.target, prediction) for prediction in predictions]
-        return np.asarray(np.eye(len(predictions))[np.argmin(losses)])
+        loss = self._loss(task)
+        totals = [task.unit_weights() @ loss(task.target, prediction) for prediction in predictions]
+        return simplex.corner(len(predictions), int(np.argmin(totals)))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -106,67 +115,30 @@ class Convex(ByLoss):
     """
 
     spelling = "convex"
+    stack_name = "super_learner"
 
     def weigh(self, predictions: Array, task: Task) -> Array:
-        loss, y, shares = self._loss(task), task.target, task.unit_weights() / len(task)
+        loss = self._loss(task)
+        y, shares = task.target, task.shares()
         if len(predictions) == 1:
             return np.ones(1)
         if isinstance(loss, Squared):
-            errors = (predictions - task.need_outcome("convex()").as_columns(y)) * np.sqrt(shares)[:, None]
-            return _least_norm(errors.reshape(len(predictions), -1).T)
+            # The weights sum to 1, so the blend's error is the same blend of the members' errors.
+            truth = task.need_outcome("convex()").as_columns(y)
+            errors = (predictions - truth) * np.sqrt(shares)[:, None]
+            return simplex.least_norm(errors.reshape(len(predictions), -1).T)
         if type(loss) is Log:
-            return _most_likely(predictions[:, np.arange(len(y)), y].T.clip(LEAST_PROBABILITY, 1), shares)
+            # Log loss looks only at the probability of the true class, which is a likelihood.
+            likelihoods = predictions[:, np.arange(len(y)), y].T.clip(LEAST_PROBABILITY, 1)
+            return simplex.most_likely(likelihoods, shares)
         if isinstance(loss, Quantile):  # which no shift or scale changes, and the search should not feel either
-            predictions, y = predictions - y[:, None], np.zeros(len(y))
-        return _search(lambda weights: shares @ loss(y, np.tensordot(weights, predictions, 1)), len(predictions))
+            predictions = predictions - y[:, None]
+            y = np.zeros(len(y))
 
+        def mean_loss(weights: Array) -> float:
+            return float(shares @ loss(y, np.tensordot(weights, predictions, 1)))
 
-def _least_norm(errors: Array) -> Array:
-    """The point of the simplex that minimises |errors @ w|, exactly.
-
-    It is u / sum(u) for the u >= 0 that minimises |errors @ u|² + (1 - sum(u))².
-    """
-    from scipy.optimize import nnls
-
-    norms = np.linalg.norm(errors, axis=0)
-    if not norms.all():
-        return np.asarray(np.eye(len(norms))[norms.argmin()])
-    # Each column is scaled to length 1, so that a wild learner cannot drown the others in rounding.
-    system = np.vstack([np.linalg.qr(errors / norms, mode="r"), norms.min() / norms])
-    found = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(norms))[0] / norms
-    return np.asarray(found / found.sum())
-
-
-def _most_likely(likelihoods: Array, shares: Array) -> Array:
-    """Newton's method for the mixture weights: each step solves its quadratic exactly, on the simplex."""
-    weights = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
-    for _ in range(100):
-        mixed = likelihoods @ weights
-        move = _least_norm((likelihoods / mixed[:, None] - 2) * np.sqrt(shares)[:, None]) - weights
-        change, size = likelihoods @ move / mixed, 1.0
-        if np.abs(move).max() < 1e-8 or shares @ change < 1e-14:
-            return np.asarray(weights + move if np.abs(move).max() < 1e-4 else weights)
-        while shares @ np.log1p(size * change) < 0.1 * size * (shares @ change) and size > 1e-9:
-            size /= 2
-        weights = weights + size * move
-    return weights
-
-
-def _search(mean_loss: Any, count: int) -> Array:
-    from scipy.optimize import LinearConstraint, minimize
-
-    corners = np.eye(count)
-    start = min(corners, key=mean_loss)
-    unit = mean_loss(start) or 1.0
-    found = minimize(
-        lambda weights: mean_loss(weights) / unit,
-        (start + 1 / count) / 2,
-        method="SLSQP",
-        bounds=[(0, 1)] * count,
-        constraints=LinearConstraint(np.ones(count), 1, 1),
-        options={"ftol": 1e-12, "maxiter": 300},
-    ).x.clip(0)
-    return np.asarray(min(start, found / found.sum(), key=mean_loss))
+        return simplex.search(mean_loss, len(predictions))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -181,68 +153,26 @@ class Greedy(Weighing):
     """
 
     spelling = "greedy"
-    metric: Any
+    metric: Metric
     rounds: int = attrs.field(default=50, kw_only=True, validator=between(1, whole=True))
 
     def weigh(self, predictions: Array, task: Task) -> Array:
-        score, total, picks, scores = scorer(self.metric, task), np.zeros_like(predictions[0]), [], []
+        score = scorer(self.metric, task)
+        total = np.zeros_like(predictions[0])
+        picks = []
+        scores = []
         for size in range(1, self.rounds + 1):
             tried = [score((total + prediction) / size) for prediction in predictions]
             if np.isnan(tried).all():
                 raise ValueError(f"The metric {self.metric!r} is undefined on these rows. Choose another.")
-            picks.append(int(np.nanargmax(tried)))
-            scores.append(tried[picks[-1]])
-            total += predictions[picks[-1]]
+            pick = int(np.nanargmax(tried))
+            picks.append(pick)
+            scores.append(tried[pick])
+            total += predictions[pick]
         kept = picks[: int(np.argmax(scores)) + 1]
         return np.bincount(kept, minlength=len(predictions)) / len(kept)
 
 
-@attrs.frozen(eq=False, repr=False)
-class FeatureWeighted(Learner):
-    """Sill et al.'s stacking: each learner's weight is linear in the numeric predictors `columns`.
-
-    >>> x = pd.DataFrame({"x": np.linspace(0, 1, 50)})
-    >>> blend = cf.stack([cf.linear(), cf.tree()], cf.feature_weighted(["x"]))
-    >>> blend.fit(cf.Task(x, x["x"].to_numpy() ** 2)).coef.index.tolist()
-    ['linear', 'tree', 'linear_x_x', 'tree_x_x']
-    """
-
-    spelling = "feature_weighted"
-    columns: tuple[Hashable, ...] = attrs.field(converter=as_names)
-
-    def after(self, first: Learner, link: Link) -> Learner:
-        return Chain(self._carrying(first), self, link)
-
-    def _carrying(self, first: Learner) -> Learner:
-        """`first`, with the named columns beside its predictions."""
-        if isinstance(first, Chain):
-            return Chain(first.first, self._carrying(first.last), first.link)
-        members, carrier = first.learners if isinstance(first, Beside) else library([first]), Columns(self.columns)
-        if clash := [name for name in self.columns if name in members]:
-            raise ValueError(f"{listing(clash)} names both a column and a learner. Rename the learner.")
-        name = safe_names([*members, "columns"])[-1]
-        return Beside(members if carrier in members.values() else {**members, name: carrier})
-
-    def _fit(self, task: Task) -> Model:
-        frame, names = as_frame(task.x).rename(columns=str), pd.Index(map(str, self.columns))
-        features = Numbers.of(Inputs(names, True)(frame), (), self.spelling)
-        members = Numbers.of(frame.drop(columns=names), (), self.spelling)
-        products = _Products(features, members, np.average(features(frame), axis=0, weights=task.weights))
-        return Steps(products, Linear().fit(task.with_x(products.apply(frame))))
-
-
-@attrs.frozen(eq=False, repr=False)
-class _Products(Model):
-    features: Numbers
-    members: Numbers
-    centre: Array
-
-    def apply(self, x: Table) -> pd.DataFrame:
-        frame, names = as_frame(x).rename(columns=str), self.members.inputs.names
-        members = self.members(frame)
-        products = [members * feature[:, None] for feature in (self.features(frame) - self.centre).T]
-        labels = [*names, *(f"{name}_x_{feature}" for feature in self.features.inputs.names for name in names)]
-        return pd.DataFrame(np.hstack([members, *products]), index_of(x), safe_names(labels))
-
-
-best, convex, greedy, feature_weighted = Best, Convex, Greedy, FeatureWeighted
+best = Best
+convex = Convex
+greedy = Greedy

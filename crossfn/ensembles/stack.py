@@ -1,24 +1,23 @@
-"""Stacks: learners side by side, and a combiner that learns from their out-of-fold predictions."""
+"""The stacks that have names. Each is a `Stack`, whose `fit` in compose/stack.py calls `cross_apply`."""
 
-from collections.abc import Callable
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
+from crossfn.adapters.lifting import Library
+from crossfn.compose.beside import beside
+from crossfn.compose.grammar import chain
 from crossfn.core.resolve import FoldsLike
 from crossfn.ensembles.combiners import best, convex
-from crossfn.learning.beside import beside
-from crossfn.learning.chain import chain
 from crossfn.learning.learner import Learner
-from crossfn.learning.lifting import Library
-from crossfn.learning.losses import LossLike
-from crossfn.learning.task import Task
+from crossfn.learning.link import Refit
+from crossfn.scoring.losses import LossLike
 
 
 class StackOptions(TypedDict, total=False):
     folds: FoldsLike | None
-    refit: bool | Callable[[Task], bool]
+    refit: Refit
 
 
-def stack(learners: Library, combiner: Any, **options: Unpack[StackOptions]) -> Learner:
+def stack(learners: Library, combiner: object, **options: Unpack[StackOptions]) -> Learner:
     """`beside(learners) >> combiner`. The model has `.frame`, `.members` and `.leaderboard`.
 
     >>> x = np.linspace(0, 1, 50)

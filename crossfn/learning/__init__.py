@@ -1,1 +1,1 @@
-"""Tasks, learners and models, and the ways to compose and judge them."""
+"""Learners, the models that they fit, and the cache of fits."""

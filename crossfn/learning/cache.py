@@ -1,16 +1,19 @@
 """A folder of finished fits, keyed by recipe, rows, roles and library versions."""
 
+import functools
+import hashlib
 import io
 import pickle
 import sys
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from crossfn.core.running import config, settings
-from crossfn.learning.task import Task
+from crossfn.core.settings import config, settings
+from crossfn.data.task import Task
 
 Result = TypeVar("Result")
 
@@ -19,31 +22,38 @@ ALWAYS_USED = {"crossfn", "numpy", "pandas", "scipy", "sklearn"}
 VOUCHED = ALWAYS_USED | {"builtins", "catboost", "category_encoders", "functools", "lightgbm", "skrub", "xgboost"}
 
 
-def remembered(recipe: Any, task: Task, compute: Callable[[], Result]) -> Result:
+def remembered(recipe: object, task: Task, compute: Callable[[], Result]) -> Result:
     """`compute()`, or its stored result if `config(cache=...)` has one for this recipe and task."""
-    if (folder := settings.get()["cache"]) is None:
+    folder = settings.get()["cache"]
+    if folder is None:
         return compute()
     import joblib
 
     # A fit is stored whole or not at all: the 500 trees of a forest get no entries of their own.
     with config(cache=None):
-        if (versions := _versions(recipe, task.notes)) is None:
+        versions = _versions(recipe)
+        if versions is None:
             return compute()
         key = joblib.hash([recipe, versions, _content(task)], hash_name="sha1")
-        result: Result = joblib.Memory(folder, verbose=0).cache(_entry, ignore=["compute"])(key, compute)
+        stored = joblib.Memory(folder, verbose=0).cache(_entry, ignore=["compute"])
+        result: Result = stored(key, compute)
     return result
 
 
-def _entry(key: str, compute: Callable[[], Any]) -> Any:
+def _entry(key: str, compute: Callable[[], Result]) -> Result:
     return compute()
 
 
-def _content(task: Task) -> list[Any]:
-    x = task.x
-    if isinstance(x, pd.DataFrame):  # how pandas happens to group the columns in memory must not matter
-        x = [(name, str(column.dtype), column.array) for name, column in x.items()]
-    outcome = task.outcome and (task.outcome.name, task.classes)
-    return [x, outcome, {name: value for name, value in vars(task).items() if name not in ("x", "outcome")}]
+def _content(task: Task) -> dict[str, object]:
+    """The task's fields, without what may differ between equal tasks."""
+    content = dict(vars(task))
+    if isinstance(task.x, pd.DataFrame):  # how pandas happens to group the columns in memory must not matter
+        content["x"] = [(name, str(column.dtype), column.array) for name, column in task.x.items()]
+    if task.outcome is not None:
+        content["outcome"] = (task.outcome.name, task.classes)
+    content["origin"] = [(origin.size, origin.positions) for origin in task.origin.lineage()]
+    content["given"] = [origin is task.given for origin in task.origin.lineage()]
+    return content
 
 
 class _Census(pickle.Pickler):
@@ -51,13 +61,15 @@ class _Census(pickle.Pickler):
 
     libraries: frozenset[str] = frozenset(ALWAYS_USED)
 
-    def reducer_override(self, value: Any) -> Any:
-        owner = value if isinstance(value, type | types.FunctionType | types.BuiltinFunctionType) else type(value)
-        self.libraries |= {str(owner.__module__).partition(".")[0]}
+    def reducer_override(self, value: object) -> Any:
+        is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
+        module = value.__module__ if is_code else type(value).__module__
+        self.libraries |= {str(module).partition(".")[0]}
         return NotImplemented
 
 
-def _versions(*recipe: Any) -> list[tuple[str, str]] | None:
+def _versions(recipe: object) -> dict[str, object] | None:
+    """What identifies the code that `recipe` runs, or None if nothing does."""
     import sklearn
 
     census = _Census(io.BytesIO())
@@ -67,5 +79,12 @@ def _versions(*recipe: Any) -> list[tuple[str, str]] | None:
         return None
     if not census.libraries <= VOUCHED:
         return None
-    used = [(name, getattr(sys.modules[name], "__version__", sys.version)) for name in sorted(census.libraries)]
-    return [*used, ("output", sklearn.get_config()["transform_output"])]
+    versions = {name: getattr(sys.modules[name], "__version__", sys.version) for name in sorted(census.libraries)}
+    return {**versions, "source": _own_source(), "output": sklearn.get_config()["transform_output"]}
+
+
+@functools.cache
+def _own_source() -> str:
+    """crossfn is installed from git, where one version number covers many commits."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

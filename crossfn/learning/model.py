@@ -1,18 +1,19 @@
 """Models: the frozen results of fitting."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core import rows
-from crossfn.core.foreign import from_polars, is_polars, is_sparse, to_polars
-from crossfn.core.summing import is_reordered
+from crossfn.core.foreign import is_polars, is_sparse, to_polars
 from crossfn.core.values import Array, listing
-from crossfn.learning.outcome import Outcome
-from crossfn.learning.tables import Inputs, Table, as_rows, index_of, own_copy
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Table, as_frame, as_rows, index_of
+from crossfn.data.variable import Notes
+
+Stages: TypeAlias = Iterator[tuple[int, Array]]  # rising numbers of steps, each with the prediction after that many
 
 
 class Model:
@@ -40,43 +41,68 @@ class Model:
         """The outcome, if the output is a prediction of it."""
         return None
 
-    def column_notes(self) -> Mapping[Hashable, Any]:
+    def column_notes(self) -> Notes:
         """What later steps may want to know about the output's columns."""
         return {}
 
-    def __call__(self, x: Any) -> pd.DataFrame:
+    def __call__(self, x: object) -> pd.DataFrame:
         output = self._direct(as_rows(x))
         return to_polars(output) if is_polars(x) and not is_sparse(output) else output
 
     def _direct(self, x: Table) -> Table:
         return self.apply(x)
 
-    def predict(self, x: Any) -> pd.Series:
+    def predict(self, x: object) -> pd.Series:
         """The predicted number, or the most probable class."""
         output = self.apply(as_rows(x))
         outcome = self.predicted()
         values = prediction_values(output, outcome, "This model")
         assert outcome is not None
         labels = values[:, 0] if outcome.classes is None else outcome.classes.take(values.argmax(axis=1))
-        name = "prediction" if outcome.name is None else outcome.name
-        result = pd.Series(labels, output.index, name=name, copy=True)
+        result = pd.Series(labels, index_of(output), name=outcome.label, copy=True)
         return to_polars(result) if is_polars(x) else result
 
     def __repr__(self) -> str:
         outcome = self.predicted()
-        return f"<{type(self).__name__}{'' if outcome is None else f' -> {listing(outcome.columns)}'}>"
+        if outcome is None:
+            return f"<{type(self).__name__}>"
+        return f"<{type(self).__name__} -> {listing(outcome.columns)}>"
 
 
-def is_prediction(output: Table, outcome: Outcome | None) -> bool:
-    if outcome is None or not isinstance(output, pd.DataFrame):
+def is_prediction(output: Table, outcome: Outcome) -> bool:
+    """Whether `output` has the columns of a prediction: one for a number, or one a class."""
+    if not isinstance(output, pd.DataFrame):
         return False
-    return bool(output.shape[1] == 1 if outcome.classes is None else output.columns.equals(outcome.classes))
+    if outcome.classes is None:
+        return bool(output.shape[1] == 1)
+    return bool(output.columns.equals(outcome.classes))
 
 
 def prediction_values(output: Table, outcome: Outcome | None, who: str) -> Array:
-    if not is_prediction(output, outcome):
-        raise TypeError(f"{who} gives variables, not a prediction. Add a learner after it, as in ... >> linear().")
-    return np.asarray(output.to_numpy(dtype=float))
+    """`output` as a whole prediction. For two classes, one column of probabilities is the second's."""
+    if outcome is not None and is_prediction(output, outcome):
+        return np.asarray(as_frame(output).to_numpy(dtype=float))
+    if outcome is not None and outcome.width == 2 and _is_one_probability(output):
+        return outcome.widen(as_frame(output).to_numpy(dtype=float))
+    raise not_a_prediction(who)
+
+
+def _is_one_probability(output: Table) -> bool:
+    if not isinstance(output, pd.DataFrame) or output.shape[1] != 1:
+        return False
+    column = as_frame(output).iloc[:, 0]
+    return column.dtype.kind == "f" and not ((column < 0) | (column > 1)).any()
+
+
+def not_a_prediction(who: str) -> TypeError:
+    return TypeError(f"{who} gives variables, not a prediction. Add a learner after it, as in ... >> linear().")
+
+
+def finite(values: Array, name: str) -> Array:
+    if not np.isfinite(values).all():
+        bad = int((~np.isfinite(values)).any(axis=1).sum())
+        raise ValueError(f"The learner {name!r} returned NaN or infinity for {bad} rows. Fix it, or leave it out.")
+    return values
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -84,9 +110,9 @@ class Predictor(Model):
     """A model that works on arrays. `read` turns a table into what `compute` takes."""
 
     outcome: Outcome
-    read: Callable[[Table], Any]
+    read: Callable[[Table], Table]
 
-    def compute(self, x: Any) -> Array:
+    def compute(self, x: Table) -> Array:
         """A row of numbers, one for each of `outcome.columns`, for each row of `x`."""
         raise NotImplementedError
 
@@ -102,7 +128,7 @@ def values_of(model: Model, x: Table) -> Array:
     """A model's prediction as an array. No frame is built if none is needed."""
     if isinstance(model, Predictor):
         return model.compute(model.read(x))
-    return prediction_values(model.apply(x), model.predicted(), "The member")
+    return prediction_values(model.apply(x), model.predicted(), "The learner")
 
 
 def unchanged(x: Table) -> Table:
@@ -113,8 +139,12 @@ def unchanged(x: Table) -> Table:
 class Constant(Predictor):
     value: Array
 
-    def compute(self, x: Any) -> Array:
+    def compute(self, x: Table) -> Array:
         return np.tile(self.value, (x.shape[0], 1))
+
+    def stages(self, x: Table) -> Stages:
+        """None: a booster that had nothing to learn took no steps."""
+        return iter(())
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -129,68 +159,28 @@ class Average(Model):
     def predicted(self) -> Outcome | None:
         return self.models[0].predicted()
 
-    def column_notes(self) -> Mapping[Hashable, Any]:
+    def column_notes(self) -> Notes:
         return self.models[0].column_notes()
 
 
 def mean_of(outputs: Iterable[Table]) -> Table:
     """The mean of outputs for the same rows, paired by position."""
-    total, count = next(outputs := iter(outputs)), 1
-    for output in outputs:
-        total = total + (output.set_axis(total.index) if isinstance(output, pd.DataFrame) else output)
+    remaining = iter(outputs)
+    total = next(remaining)
+    count = 1
+    for output in remaining:
+        if isinstance(output, pd.DataFrame):
+            output = as_frame(output).set_axis(index_of(total))
+        total = total + output
         count += 1
     return total / count
 
 
-def average(models: list[Model]) -> Model:
+def average(models: Sequence[Model]) -> Model:
     return models[0] if len(models) == 1 else Average(tuple(models))
 
 
-@attrs.frozen(eq=False, repr=False)
-class Custom(Model):
-    """A user's function of `x`, with its output put in the form of a prediction where it is one."""
-
-    function: Callable[[Table], Any]
-    inputs: Inputs
-    outcome: Outcome | None
-
-    def apply(self, x: Table) -> Table:
-        output = self.function(own_copy(self.inputs(x)))
-        output = from_polars(output) if is_polars(output) else output
-        if not (isinstance(output, list) or np.ndim(output)) or rows.count(output) != x.shape[0]:
-            raise ValueError(f"The learner returned shape {np.shape(output)} for {x.shape[0]} rows. Return one each.")
-        if is_sparse(output):
-            return output
-        index = index_of(x)
-        if is_reordered(output, index):
-            raise ValueError("The learner returned its rows in another order. Keep the order of x.")
-        is_named = isinstance(output, pd.DataFrame) and not isinstance(output.columns, pd.RangeIndex)
-        frame = output if is_named else self._named(np.asarray(output))
-        classes = None if self.outcome is None else self.outcome.classes
-        if classes is not None and frame.columns.isin(classes).all():
-            rest = 1 - frame.to_numpy() if frame.shape[1] == 1 and len(classes) == 2 else 0.0
-            frame = frame.reindex(columns=classes, fill_value=0.0) + rest * ~classes.isin(frame.columns)
-        return frame.set_axis(index)
-
-    def _named(self, values: Array) -> pd.DataFrame:
-        outcome, values = self.outcome, values[:, None] if values.ndim == 1 else values
-        if outcome is not None and outcome.classes is not None and values.shape[1] == 1:
-            if values.dtype.kind == "f" and outcome.width == 2:
-                values = outcome.widen(values)
-            elif ((codes := outcome.classes.get_indexer(values[:, 0])) >= 0).all():
-                values = outcome.as_columns(codes)
-        if outcome is not None and values.shape[1] == outcome.width:
-            return pd.DataFrame(values, columns=outcome.columns)
-        return pd.DataFrame(values).add_prefix("output_")
-
-    def predicted(self) -> Outcome | None:
-        return self.outcome
-
-    def __getattr__(self, name: str) -> Any:
-        return shown_from(self, "function", name)
-
-
-def shown_from(model: Model, field: str, name: str) -> Any:
+def shown_from(model: Model, field: str, name: str) -> object:
     """The attribute `name` of a part of `model`. Private names stay its own, which keeps pickling plain."""
     if name.startswith("_") or name == field:
         raise AttributeError(name)

@@ -3,9 +3,10 @@
 import attrs
 import numpy as np
 
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import as_frame
+from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
-from crossfn.learning.tables import Numbers, as_frame
-from crossfn.learning.task import Task
 from crossfn.models.linear import LinearModel
 from crossfn.models.ridge import standardised
 
@@ -25,17 +26,20 @@ class Componentwise(Learner):
         x = task.x if isinstance(task.x, np.ndarray) else as_frame(task.x)
         return Numbers.of(x, task.categorical, who).bounding_codes(x, task.notes)
 
-    def _fit(self, task: Task) -> LinearModel:
-        outcome, read = task.need_outcome("componentwise()"), self.reader(task)
+    def fit(self, task: Task) -> LinearModel:
+        outcome = task.need_outcome("componentwise()")
         if task.classes:
             raise ValueError("componentwise() fits a number. For classes, use it as boost(componentwise()).")
-        shares = task.unit_weights() / len(task)
-        (x, centre, scale), level = standardised(read(task.x), shares), shares @ task.target
-        fit = (shares * (task.target - level)) @ x
+        read = self.reader(task)
+        shares = task.shares()
+        x, centre, scale = standardised(read(task.x), shares)
+        level = shares @ task.target
+        # On a standardised column, the slope is the covariance, and the squared error falls by its square.
+        covariances = (shares * (task.target - level)) @ x
         slopes = np.zeros((x.shape[1], 1))
-        if len(fit):
-            best = np.abs(fit).argmax()
-            slopes[best] = fit[best] * scale[best]
+        if len(covariances):
+            best = np.abs(covariances).argmax()
+            slopes[best] = covariances[best] * scale[best]
         return LinearModel(outcome, read, slopes, level - centre @ slopes, 0)
 
 

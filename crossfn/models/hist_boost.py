@@ -1,20 +1,25 @@
 """scikit-learn's histogram boosting, as one learner for both kinds of outcome."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 import numpy as np
 
+from crossfn.adapters.estimators import EstimatorModel
 from crossfn.core.values import Array, between
-from crossfn.learning.estimators import EstimatorModel
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import as_frame
+from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
+from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model
-from crossfn.learning.tables import Numbers, as_frame
-from crossfn.learning.task import Task, coarse
-from crossfn.models.mean import Mean
 from crossfn.models.threads import one_thread
 
-MOST_STEPS, MOST_STEPS_FOR_MANY_CLASSES = 200, 90  # with many classes, each step is a tree a class
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+MOST_STEPS = 200
+MOST_STEPS_FOR_MANY_CLASSES = 90  # where each step is a tree a class
 PATIENCE = 5
 
 
@@ -37,22 +42,30 @@ class HistBoost(Learner):
     )
     rate: float = attrs.field(default=0.2, kw_only=True, validator=between(0, strict=True))
 
-    @property
-    def most_steps(self) -> int:
-        return MOST_STEPS if self.steps == "auto" else self.steps
+    def fit(self, task: Task) -> Model:
+        outcome = task.need_outcome("hist_boost()")
+        read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", missing=True)
+        if not task.x.shape[1] or not np.ptp(task.target):
+            return Mean().fit(task)
+        task = task.with_coarse_weights()
+        x = read(task.x)
+        present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
+        weights = None if task.weights is None else task.unit_weights()
+        estimator = self._estimator(task)
+        with one_thread(when=x.size < 200_000):
+            if self.steps == "auto":
+                _fit_until_noise(estimator, x, y, weights, classifies=bool(task.classes))
+            else:
+                estimator.fit(x, y, weights)
+        return EstimatorModel(outcome, read, estimator, present, task.seed)
 
-    def _fit(self, task: Task) -> Model:
+    def _estimator(self, task: Task) -> "BaseEstimator":
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        outcome = task.need_outcome("hist_boost()")
-        read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", np.float64, True)
-        if not task.x.shape[1] or not np.ptp(task.target):
-            return Mean()._fit(task)
-        task = task.replace(weights=None if task.weights is None else coarse(task.weights))
-        present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
-        data = (read(task.x), y, None if task.weights is None else task.unit_weights())
-        estimator = (HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor)(
-            max_iter=MOST_STEPS_FOR_MANY_CLASSES if self.steps == "auto" and outcome.width > 2 else self.most_steps,
+        kind = HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor
+        is_cut_short = self.steps == "auto" and len(task.classes) > 2
+        return kind(
+            max_iter=MOST_STEPS_FOR_MANY_CLASSES if is_cut_short else self.most_steps(),
             max_leaf_nodes=max(int(1.3 * len(task) ** 0.25), 4) if self.leaves == "auto" else self.leaves,
             learning_rate=self.rate,
             min_samples_leaf=3,
@@ -61,30 +74,37 @@ class HistBoost(Learner):
             early_stopping=False,
             random_state=task.seed,
         )
-        shares = np.bincount(y, task.unit_weights()) / len(y) if task.classes else None
-        with one_thread(when=data[0].size < 200_000):
-            estimator = _until_noise(estimator, data, shares) if self.steps == "auto" else estimator.fit(*data)
-        return EstimatorModel(outcome, read, estimator, present, task.seed)
+
+    def most_steps(self) -> int:
+        return MOST_STEPS if self.steps == "auto" else self.steps
+
+    def with_steps(self, steps: int) -> Learner:
+        return attrs.evolve(self, steps=steps) if steps else Mean()
 
 
 hist_boost = HistBoost
 
 
-def _until_noise(estimator: Any, data: tuple[Array, Array, Array | None], shares: Array | None) -> Any:
+def _fit_until_noise(
+    estimator: "BaseEstimator", x: Array, y: Array, weights: Array | None, *, classifies: bool
+) -> None:
     """Fits while the loss falls by a larger part of itself than the same trees would gain on pure noise."""
-    _, y, weights = data
     # What a leaf gains on noise, as a part of the loss times the rows. The factors are tuned: a step for a number is
     # cheap, and is stopped late.
-    if shares is None:
-        loss, per_leaf = float(np.cov(y, aweights=weights, ddof=0)) / 2, 1.8
-    else:
+    if classifies:
+        shares = np.bincount(y, weights) / len(y)
         loss = float(-shares @ np.log(shares))
         per_leaf = 3 * (len(shares) - 1) / loss
+    else:
+        loss = float(np.cov(y, aweights=weights, ddof=0)) / 2
+        per_leaf = 1.8
     part = PATIENCE * estimator.learning_rate * (estimator.max_leaf_nodes - 1) * per_leaf / len(y)
     estimator.set_params(early_stopping=True, validation_fraction=None, n_iter_no_change=PATIENCE, warm_start=True)
     # scikit-learn's tolerance is absolute, so it is renewed for as long as the loss has fallen far below the last.
     while True:
-        estimator.set_params(tol=min(part, 0.2) * loss).fit(*data)
-        if estimator.n_iter_ == estimator.max_iter or not 0 < -estimator.train_score_[-1] < 0.7 * loss:
-            return estimator
-        loss = -estimator.train_score_[-1]
+        estimator.set_params(tol=min(part, 0.2) * loss)
+        estimator.fit(x, y, weights)
+        reached = -estimator.train_score_[-1]
+        if estimator.n_iter_ == estimator.max_iter or not 0 < reached < 0.7 * loss:
+            return
+        loss = reached

@@ -1,9 +1,7 @@
 """Ridge and logistic regression."""
 
-import warnings
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -11,19 +9,15 @@ import pandas as pd
 
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
-from crossfn.core.foreign import is_sparse
 from crossfn.core.plans import Holdout
-from crossfn.core.summaries import complements
-from crossfn.core.values import Array, between
+from crossfn.core.values import BARE, Array, between
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import Table
+from crossfn.data.task import Task, as_task
 from crossfn.learning.learner import Learner
-from crossfn.learning.losses import Log, loss_for
 from crossfn.learning.model import Predictor
-from crossfn.learning.tables import Numbers
-from crossfn.learning.task import Task, as_task
-from crossfn.models import ridge
-from crossfn.models.threads import one_thread
-
-Line = tuple[Array, Array]  # coefficients (predictors by outputs) and intercepts
+from crossfn.models.lines import Line, has_moments, lines, ridge_paths
+from crossfn.scoring.losses import loss_for
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -39,25 +33,28 @@ class Linear(Learner):
     """
 
     spelling = "linear"
-    penalty: float | Literal["auto"] = attrs.field(
-        default="auto", validator=between(0, also=["auto"]), metadata={"bare": True}
-    )
+    penalty: float | Literal["auto"] = attrs.field(default="auto", validator=between(0, also=["auto"]), metadata=BARE)
 
     def reader(self, task: Task, who: str = "linear") -> Numbers:
         return Numbers.of(task.x, task.categorical, who).bounding_codes(task.x, task.notes)
 
-    def _fit(self, task: Task) -> "LinearModel":
-        outcome, read = task.need_outcome("linear()"), self.reader(task)
+    def fit(self, task: Task) -> "LinearModel":
+        outcome = task.need_outcome("linear()")
+        read = self.reader(task)
         task = task.with_x(read(task.x))
         penalty = _best_penalty(task) if self.penalty == "auto" else self.penalty
-        return LinearModel(outcome, read, *next(_lines(task, np.array([penalty]), exact=True)), penalty)
+        (line,) = lines(task, np.array([penalty]), exact=True)
+        return LinearModel(outcome, read, line.slopes, line.offsets, penalty)
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[pd.DataFrame] | None:
-        if self.penalty == "auto" or not _has_moments(as_task(task)) or task.notes:
+        if self.penalty == "auto" or not has_moments(as_task(task)) or task.notes:
+            return None
+        read = self.reader(task)
+        paths = ridge_paths(task.with_x(read(task.x)), folds, np.array([self.penalty]))
+        if paths is None:
             return None
         columns = task.need_outcome("linear()").columns
-        paths = _ridge_paths(task.with_x(self.reader(task)(task.x)), folds, np.array([self.penalty]))
-        return paths and (pd.DataFrame(values, task.index[held], columns, copy=False) for held, values in paths)
+        return (pd.DataFrame(path, task.index[held], columns, copy=False) for held, path in zip(folds.applied(), paths))
 
 
 linear = Linear
@@ -81,75 +78,22 @@ class LinearModel(Predictor):
     def intercept(self) -> float | pd.Series:
         return float(self.offsets[0]) if len(self.offsets) == 1 else pd.Series(self.offsets, self.outcome.columns)
 
-    def compute(self, x: Any) -> Array:
-        return _predict((self.slopes, self.offsets), x, self.outcome.width)
-
-
-def _predict(line: Line, x: Any, width: int) -> Array:
-    score = np.asarray(x @ line[0] + line[1])
-    return score if width == 1 else Log().predict(score)
-
-
-def _has_moments(task: Task) -> bool:
-    """Whether the problem is least squares, with a Gram matrix that is cheap beside the data."""
-    return task.kind == "regression" and not is_sparse(task.x) and task.x.shape[1] <= max(len(task), 200)
-
-
-def _lines(task: Task, penalties: Array, *, exact: bool) -> Iterator[Line]:
-    if not _has_moments(task):
-        return _iterated(task, penalties, exact)
-    coef, intercept = ridge.solve(ridge.moments(task.x, task.target, task.weights, np.arange(len(task))), penalties)
-    return ((coef[:, [at]], intercept[[at]]) for at in range(len(penalties)))
-
-
-def _ridge_paths(task: Task, folds: Folds, penalties: Array) -> Iterator[tuple[Array, Array]] | None:
-    """Each fold's positions and its predictions, a column a penalty."""
-    if len(folds) * task.x.shape[1] ** 2 > max(task.x.size, 2**24):
-        return None
-    others = complements(folds, partial(ridge.moments, task.x, task.target, task.weights), ridge.merge)
-    if others is None:
-        return None
-    return (
-        (held, _predict(ridge.solve(of, penalties), ridge.gather(task.x, held), 1))
-        for held, of in zip(folds.applied(), others)
-    )
-
-
-def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
-    """scikit-learn's solvers, for classes and for wide or sparse tables. Each penalty starts from the last."""
-    from sklearn.linear_model import LogisticRegression, Ridge
-
-    weights, width = task.unit_weights(), task.need_outcome("linear()").width
-    x, centre, scale = ridge.standardised(task.x, weights / len(task))
-    present = np.unique(task.target) if task.classes else np.zeros(1, dtype=int)
-    small = not is_sparse(x) and x.shape[1] * max(len(present) - 1, 1) <= 100
-    solver = LogisticRegression(solver="newton-cholesky" if exact and small else "lbfgs", warm_start=True, max_iter=500)
-    solver = solver.set_params(tol=1e-3 if not exact else 1e-8 if small else 1e-4) if task.classes else Ridge(tol=1e-8)
-    for penalty in np.maximum(penalties, 1e-8):
-        # A class that training lacks gets probability 0.
-        coef, intercept = np.zeros((x.shape[1], width)), np.full(width, -np.inf)
-        if task.classes and (len(present) == 1 or not scale.any()):
-            intercept[present] = np.log(np.bincount(task.target, weights)[present]) if width > 1 else 1
-        else:
-            solver.set_params(**({"C": 1 / penalty} if task.classes else {"alpha": penalty}))
-            # Collinear columns and separable classes are both expected here.
-            with one_thread(), warnings.catch_warnings(action="ignore"):
-                solver.fit(x, task.target, sample_weight=weights)
-            fitted = present[-np.size(solver.intercept_) :]
-            intercept[present] = 0
-            coef[:, fitted], intercept[fitted] = scale[:, None] * np.atleast_2d(solver.coef_).T, solver.intercept_
-        intercept -= centre @ coef
-        yield (np.diff(coef), np.diff(intercept)) if width == 2 else (coef, intercept)
+    def compute(self, x: Table) -> Array:
+        return Line(self.slopes, self.offsets).predict(x, self.outcome.width)
 
 
 def _best_penalty(task: Task) -> float:
-    if len(task) < 2 or (task.copies is not None and not np.ptp(task.copies)):
+    is_one_row = len(task) < 2 or (task.copies is not None and not np.ptp(task.copies))
+    if is_one_row:
         return 1.0
-    quick = _has_moments(task)
-    penalties = 10.0 ** np.arange(np.ceil(np.log10(len(task))) + 1, -3.1, -0.25 if quick else -2 / 3)
+    is_quick = has_moments(task)
+    # From a penalty that outweighs all the rows, down to next to none.
+    largest = np.ceil(np.log10(len(task))) + 1
+    penalties = 10.0 ** np.arange(largest, -3.1, -0.25 if is_quick else -2 / 3)
     # Where each fit is slow, a fifth of many rows judges the penalties as well as five folds would.
-    folds = 5 if quick or len(task) < 10_000 else Holdout(0.2)
-    return float(penalties[cross_apply(_LossByPenalty(penalties), task.nested(), folds, combine=sum).argmin()])
+    folds = 5 if is_quick or len(task) < 10_000 else Holdout(0.2)
+    losses = cross_apply(_LossByPenalty(penalties), task, folds, combine=sum)
+    return float(penalties[losses.argmin()])
 
 
 @attrs.frozen(eq=False)
@@ -157,22 +101,22 @@ class _LossByPenalty:
     penalties: Array  # falling
 
     def __call__(self, train: Task, held: Task) -> Array:
-        outcome, quick = train.need_outcome("linear()"), _has_moments(train)
-        loss, losses = loss_for(None, outcome, train.target), list[float]()
-        for line in _lines(train, self.penalties, exact=False):
-            losses.append(np.sum(_weights(held) * loss(held.target, _predict(line, held.x, outcome.width))))
-            if not quick and _is_past_its_best(losses):
+        outcome = train.need_outcome("linear()")
+        loss = loss_for(None, outcome, train.target)
+        losses: list[float] = []
+        for line in lines(train, self.penalties, exact=False):
+            prediction = line.predict(held.x, outcome.width)
+            losses.append(np.sum(held.row_weights() * loss(held.target, prediction)))
+            if not has_moments(train) and _is_past_its_best(losses):
                 break
         return np.pad(losses, (0, len(self.penalties) - len(losses)), mode="edge")
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Array] | None:
-        paths = _ridge_paths(task, folds, self.penalties) if _has_moments(task) else None
-        weights = _weights(task)
-        return (
-            None
-            if paths is None
-            else (weights[held] @ (values - task.target[held, None]) ** 2 for held, values in paths)
-        )
+        paths = ridge_paths(task, folds, self.penalties) if has_moments(task) else None
+        if paths is None:
+            return None
+        weights = task.row_weights()
+        return (weights[held] @ (path - task.target[held, None]) ** 2 for held, path in zip(folds.applied(), paths))
 
 
 def _is_past_its_best(losses: list[float]) -> bool:
@@ -180,8 +124,5 @@ def _is_past_its_best(losses: list[float]) -> bool:
     if len(losses) < 3:
         return False
     is_rising = losses[-1] > losses[-2] > losses[-3] and losses[-1] > 1.01 * min(losses)
-    return is_rising or (losses[-1] < 0.99 * losses[0] and losses[-2] - losses[-1] < 2e-4 * losses[-1])
-
-
-def _weights(task: Task) -> Array:
-    return np.ones(len(task)) if task.weights is None else task.weights
+    is_flat = losses[-1] < 0.99 * losses[0] and losses[-2] - losses[-1] < 2e-4 * losses[-1]
+    return is_rising or is_flat

@@ -1,17 +1,22 @@
 """Decision trees: scikit-learn's, without their per-call checks."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 import numpy as np
 
-from crossfn.core.foreign import is_sparse
 from crossfn.core.values import Array, between
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import Matrix, Table
+from crossfn.data.task import Task
+from crossfn.data.weights import coarse
 from crossfn.learning.learner import Learner
+from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, Predictor
-from crossfn.learning.tables import Numbers
-from crossfn.learning.task import Task, coarse
-from crossfn.models.mean import Mean
+
+if TYPE_CHECKING:
+    from sklearn.tree import BaseDecisionTree
+    from sklearn.tree._tree import Tree as Nodes
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -38,50 +43,56 @@ class Tree(Learner):
     seed: int = attrs.field(default=0, kw_only=True, validator=between(0, whole=True))
 
     def reader(self, task: Task, who: str = "tree") -> Numbers:
-        return Numbers.of(task.x, task.categorical, who, np.float32, True)
+        return Numbers.of(task.x, task.categorical, who, dtype=np.float32, missing=True)
 
-    def _fit(self, task: Task) -> Model:
+    def fit(self, task: Task) -> Model:
+        outcome = task.need_outcome("tree()")
+        read = self.reader(task)
+        if not task.x.shape[1]:
+            return Mean().fit(task)
+        x, y, weights = _distinct(read(task.x), task)
+        if task.classes:
+            grown = self._grown(task, x, y, weights)
+            values = grown.tree_.value[:, 0]
+            if values.shape[1] < outcome.width:
+                values = values @ outcome.as_columns(grown.classes_)
+        else:
+            # scikit-learn's variances cancel for outcomes far from 0, and pass for 0 when they are tiny.
+            centre, scale = _standard(y)
+            grown = self._grown(task, x, (y - centre) / scale, weights)
+            values = centre + scale * grown.tree_.value[:, 0]
+        return TreeModel(outcome, read, grown.tree_, values)
+
+    def _grown(self, task: Task, x: Matrix, y: Array, weights: Array | None) -> "BaseDecisionTree":
         from sklearn import config_context
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        outcome, read = task.need_outcome("tree()"), self.reader(task)
-        if not task.x.shape[1]:
-            return Mean()._fit(task)
-        x, y, weights = _distinct(read(task.x), task)
-        # scikit-learn's variances cancel for outcomes far from 0, and pass for 0 when they are tiny.
-        centre, scale = (0, 1) if task.classes else _standard(y)
-        estimator = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(
+        kind = DecisionTreeClassifier if task.classes else DecisionTreeRegressor
+        usual_split = 2 if task.classes else 6
+        estimator = kind(
             max_depth=self.max_depth,
             min_samples_leaf=self.min_samples_leaf,
-            min_samples_split=(2 if task.classes else 6)
-            if self.min_samples_split == "auto"
-            else self.min_samples_split,
+            min_samples_split=usual_split if self.min_samples_split == "auto" else self.min_samples_split,
             max_features=self.features_per_split(task),
             splitter=self.splitter,
             random_state=np.random.RandomState(np.random.PCG64([self.seed, task.seed])),  # far quicker than an int
         )
-        plain = not is_sparse(x) and not np.isnan(x).any()
         with config_context(skip_parameter_validation=True):
-            estimator.fit(
-                np.asfortranarray(x) if plain else x,
-                y if task.classes else (y - centre) / scale,
-                weights,
-                check_input=not plain,
-            )
-        values = estimator.tree_.value[:, 0]
-        if not task.classes:
-            values = centre + scale * values
-        elif values.shape[1] < outcome.width:
-            values = values @ outcome.as_columns(estimator.classes_)
-        return TreeModel(outcome, read, estimator.tree_, values)
+            if isinstance(x, np.ndarray) and not np.isnan(x).any():
+                return estimator.fit(np.asfortranarray(x), y, weights, check_input=False)
+            return estimator.fit(x, y, weights)
 
     def features_per_split(self, task: Task) -> int:
-        width, wanted = int(task.x.shape[1]), self.max_features
+        width = int(task.x.shape[1])
+        wanted = self.max_features
+        if wanted is None:
+            return width
         if isinstance(wanted, str):
-            return max(int(width**0.5) if task.classes or wanted == "sqrt" else width // 3, 1)
+            takes_root = bool(task.classes) or wanted == "sqrt"
+            return max(int(width**0.5) if takes_root else width // 3, 1)
         if isinstance(wanted, float) and wanted <= 1:
             return max(int(wanted * width), 1)
-        return width if wanted is None else min(int(wanted), width)
+        return min(int(wanted), width)
 
 
 tree = Tree
@@ -90,33 +101,38 @@ tree = Tree
 def _standard(y: Array) -> tuple[float, float]:
     """A centre near `y` and a scale, both round in binary, so that using them adds next to no rounding."""
     low, high = float(y.min()), float(y.max())
-    scale = float(2.0 ** np.frexp(high - low)[1])
-    return (int(low / scale) * scale, scale) if high > low else (low, 1.0)
+    if high == low:
+        return low, 1.0
+    _, exponent = np.frexp(high - low)
+    scale = float(2.0**exponent)
+    return int(low / scale) * scale, scale
 
 
-def _distinct(x: Any, task: Task) -> tuple[Any, Array, Array | None]:
+def _distinct(x: Matrix, task: Task) -> tuple[Matrix, Array, Array | None]:
     """Each row once, with its copies as weight: a bootstrap sample then costs only its distinct rows."""
     weights = None if task.weights is None else coarse(task.weights)
     if task.copies is None:
         return x, task.target, weights
-    where = np.empty(int(task.copies.max()) + 1, dtype=np.intp)
-    where[task.copies] = np.arange(len(task))
-    if (task.target[where[task.copies]] != task.target).any():
+    one_copy = np.empty(int(task.copies.max()) + 1, dtype=np.intp)
+    one_copy[task.copies] = np.arange(len(task))
+    if (task.target[one_copy[task.copies]] != task.target).any():  # the copies have been given outcomes of their own
         return x, task.target, weights
     totals = np.bincount(task.copies, weights)
-    kept = np.flatnonzero(totals)
-    return x[where[kept]], task.target[where[kept]], totals[kept].astype(float)
+    present = np.flatnonzero(totals)
+    kept = one_copy[present]
+    return x[kept], task.target[kept], totals[present].astype(float)
 
 
 @attrs.frozen(eq=False, repr=False)
 class TreeModel(Predictor):
-    nodes: Any  # scikit-learn's `tree_`
+    nodes: "Nodes"
     values: Array  # the prediction at each node
 
-    def leaves(self, x: Any) -> Array:
-        if type(x) is not np.ndarray:  # the sparse kernel takes only 32-bit positions
+    def leaves(self, x: Matrix) -> Array:
+        if not isinstance(x, np.ndarray):  # the sparse kernel takes only 32-bit positions
             x = type(x)((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
-        return self.nodes.apply(x)  # type: ignore[no-any-return]
+        leaves: Array = self.nodes.apply(x)
+        return leaves
 
-    def compute(self, x: Any) -> Array:
+    def compute(self, x: Table) -> Array:
         return self.values.take(self.leaves(x), axis=0)

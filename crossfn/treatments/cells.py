@@ -1,81 +1,37 @@
-"""Sums by level over the training rows of many fits at once: one fit a fold, and last the fit on everything.
+"""Sums by level over the training rows of many fits at once. A cell is a level in a fit.
 
-A cell is a level in a fit. No sum for a fold ever touches that fold's own rows, not even to subtract them.
+    sum(fit, level) = Σ over the blocks that the fit trains on of own(block, level)
+
+No sum for a fold ever touches that fold's own rows, not even to subtract them.
 """
 
-from collections.abc import Iterator
+from typing import TypeAlias
 
 import attrs
 import numpy as np
 
-from crossfn.core.folds import Folds
-from crossfn.core.summaries import blocks
 from crossfn.core.values import Array
-
-
-@attrs.frozen(eq=False)
-class Fits:
-    """Which rows each fit trains on, and which fit serves each row of the cross frame."""
-
-    block: Array  # of each row
-    trains_on: Array | None  # fits by blocks; None for a partition into too many folds for that
-    rows: Array | slice  # the rows of the cross frame
-    serving: Array
-    count: int
-
-    @classmethod
-    def whole(cls, size: int) -> "Fits":
-        return cls(np.zeros(size, dtype=np.int8), np.ones((1, 1)), slice(0), np.zeros(0, dtype=np.int8), 1)
-
-    @classmethod
-    def over(cls, folds: Folds) -> "Fits | None":
-        if (cut := blocks(folds)) is None:
-            return None if folds.labels is None else cls(folds.labels, None, slice(None), folds.labels, len(folds) + 1)
-        if folds.labels is None and folds.uses.max() > 1:
-            return None
-        block, trains_on = cut[0], np.vstack([cut[1], np.ones(cut[1].shape[1])])
-        if folds.labels is not None:
-            return cls(block, trains_on, slice(None), block, len(trains_on))
-        return cls(block.astype(np.int8), trains_on, folds.covered, folds.owners()[folds.covered], len(trains_on))
-
-    def totals(self, values: Array | None) -> Array:
-        """The sum of per-row `values` over each fit's training rows. None counts the rows."""
-        if self.trains_on is not None:
-            return np.asarray(self.trains_on @ np.bincount(self.block, values, self.trains_on.shape[1]))
-        own = np.bincount(self.block, values).astype(float)
-        return np.asarray(np.append(0, np.cumsum(own)) + np.append(np.cumsum(own[:0:-1])[::-1], [0, 0]))
-
-    def training(self) -> Iterator[Array]:
-        """For each fit, a mask of the blocks that it trains on."""
-        if self.trains_on is not None:
-            return iter(self.trains_on > 0)
-        return (np.arange(self.count - 1) != fit for fit in range(self.count))
-
-    def cells(self, slots: Array, size: int) -> "Cells":
-        crowded = self.serving is self.block and self.count > 11 and self.count * size > max(2 * len(slots), 2**16)
-        return (
-            SparseCells.of(self, slots, size) if crowded or self.trains_on is None else DenseCells.of(self, slots, size)
-        )
+from crossfn.treatments.fits import Fits
 
 
 @attrs.frozen(eq=False)
 class DenseCells:
-    """Every level in every fit, as a fits-by-levels table."""
+    """Every level in every fit, as a fits-by-levels table. The formula is then one matrix product."""
 
     trains_on: Array
-    size: int
+    size: int  # how many levels
     source: Array  # each row's place in a blocks-by-levels table
     served: Array  # the cell of each row of the cross frame
 
     @classmethod
-    def of(cls, fits: Fits, slots: Array, size: int) -> "DenseCells":
-        assert fits.trains_on is not None
+    def of(cls, fits: Fits, trains_on: Array, slots: Array, size: int) -> "DenseCells":
         source = np.multiply(fits.block, size, dtype=np.intp)
         source += slots
-        served = source if fits.serving is fits.block else fits.serving.astype(np.intp) * size + slots[fits.rows]
-        return cls(fits.trains_on, size, source, served)
+        served = source if fits.is_partition else fits.serving.astype(np.intp) * size + slots[fits.rows]
+        return cls(trains_on, size, source, served)
 
     def sums(self, values: Array | None) -> Array:
+        """For each cell, the sum of per-row `values`. None counts the rows."""
         own = np.bincount(self.source, values, self.trains_on.shape[1] * self.size)
         return np.asarray(self.trains_on @ own.reshape(-1, self.size).astype(float, copy=False))
 
@@ -84,46 +40,58 @@ class DenseCells:
         return np.asarray(np.einsum("fl,fl->f", a, b))
 
     def spread(self, by_fit: Array) -> Array:
+        """A value a cell, from a value a fit."""
         return by_fit[:, None]
 
     def final(self, by_cell: Array) -> Array:
+        """The final fit's value for each level."""
         return np.array(by_cell[-1])
 
 
 @attrs.frozen(eq=False)
 class SparseCells:
-    """For many folds: only the levels that each fold holds, in order of level, and then the final fit's levels."""
+    """For a partition into many folds: only the cells that differ from the final fit's.
+
+    Those are the levels that each fold holds. They come in order of level, and the final fit's cells follow.
+    """
 
     slots: Array
     served: Array
-    level: Array
-    fit: Array
+    level: Array  # of each of the folds' cells
+    fit: Array  # of each cell
     size: int
     by_fit: Array  # the folds' cells in order of fold
 
     @classmethod
     def of(cls, fits: Fits, slots: Array, size: int) -> "SparseCells":
         present, served = np.unique(slots.astype(np.int64) * fits.count + fits.block, return_inverse=True)
-        level, fit = np.divmod(present, fits.count)
-        return cls(
-            slots, served, level, np.append(fit, np.full(size, fits.count - 1)), size, np.argsort(fit, stable=True)
-        )
+        level, fold = np.divmod(present, fits.count)
+        fit = np.append(fold, np.full(size, fits.count - 1))
+        return cls(slots, served, level, fit, size, np.argsort(fold, stable=True))
 
     def sums(self, values: Array | None) -> Array:
-        own, at = np.bincount(self.served, values).astype(float), np.arange(len(self.level))
-        edges = np.searchsorted(self.level, np.arange(self.size + 1))
-        around = range_sums(own, np.append(edges[self.level], at + 1), np.append(at, edges[self.level + 1]))
-        return np.append(around[: len(at)] + around[len(at) :], np.bincount(self.slots, values, self.size))
+        # A level's cells lie in one run, so the other folds' rows are the rest of the run, on either side.
+        own = np.bincount(self.served, values).astype(float)
+        cell = np.arange(len(self.level))
+        runs = np.searchsorted(self.level, np.arange(self.size + 1))
+        starts = np.append(runs[self.level], cell + 1)
+        stops = np.append(cell, runs[self.level + 1])
+        before, after = np.split(range_sums(own, starts, stops), 2)
+        return np.append(before + after, np.bincount(self.slots, values, self.size))
 
     def over_levels(self, a: Array, b: Array) -> Array:
-        # A level that a fold lacks is, for that fold, as it is in the final fit. Those lie in the gaps.
+        # A level that a fold lacks is, for that fold, as it is in the final fit. Such levels lie in the gap before
+        # each level that the fold holds, and in the gap after its last.
         held, final = np.split(a * b, [len(self.level)])
-        level, fit = self.level[self.by_fit], self.fit[self.by_fit]
-        opens = np.diff(fit, prepend=-1) > 0
-        last = level[np.roll(opens, -1)]
-        starts = np.append(np.where(opens, 0, np.roll(level, 1) + 1), last + 1)
-        gaps = range_sums(final, starts, np.append(level, np.full(len(last), self.size)))
-        return np.append(np.bincount(fit, held[self.by_fit] + gaps[: len(level)]) + gaps[len(level) :], final.sum())
+        level, fold = self.level[self.by_fit], self.fit[self.by_fit]
+        is_first_of_fold = np.diff(fold, prepend=-1) > 0
+        last_level = level[np.roll(is_first_of_fold, -1)]
+        after_previous = np.where(is_first_of_fold, 0, np.roll(level, 1) + 1)
+        starts = np.append(after_previous, last_level + 1)
+        stops = np.append(level, np.full(len(last_level), self.size))
+        gap_before, gap_after = np.split(range_sums(final, starts, stops), [len(level)])
+        by_fold = np.bincount(fold, held[self.by_fit] + gap_before) + gap_after
+        return np.append(by_fold, final.sum())
 
     def spread(self, by_fit: Array) -> Array:
         return np.asarray(by_fit[self.fit])
@@ -132,21 +100,33 @@ class SparseCells:
         return np.array(by_cell[-self.size :])
 
 
-Cells = DenseCells | SparseCells
+Cells: TypeAlias = DenseCells | SparseCells
+
+
+def cells_of(fits: Fits, slots: Array, size: int) -> Cells:
+    """The cells of a column whose rows are in `slots`, of which there are `size`."""
+    is_mostly_idle = fits.count > 11 and fits.count * size > max(2 * len(slots), 2**16)
+    if fits.trains_on is None or (fits.is_partition and is_mostly_idle):
+        return SparseCells.of(fits, slots, size)
+    return DenseCells.of(fits, fits.trains_on, slots, size)
 
 
 def range_sums(values: Array, starts: Array, stops: Array) -> Array:
-    """`values[start:stop].sum()` for each range, from the values inside it alone.
+    """`values[start:stop].sum()` for each range, from the values inside it alone: a disjoint sparse table.
 
     A range crosses one highest power-of-two boundary, so it is a suffix of one aligned block and a prefix of the next.
     """
     padded = np.zeros(2 ** len(values).bit_length())
     padded[: len(values)] = values
-    ends = stops - 1
-    heights = np.where(starts <= ends, np.frexp(starts ^ ends)[1], -1).astype(np.int8)
+    lasts = stops - 1
+    _, highest_differing_bit = np.frexp(starts ^ lasts)
+    heights = np.where(starts <= lasts, highest_differing_bit, -1).astype(np.int8)  # 0 for one value, -1 for none
     sums = np.where(heights == 0, padded[starts], 0)
     for height in np.unique(heights[heights > 0]).tolist():
-        at, aligned = np.flatnonzero(heights == height), padded.reshape(-1, 2 ** (height - 1))
-        suffixes = aligned[:, ::-1].cumsum(axis=1).ravel()
-        sums[at] = suffixes[starts[at] ^ (aligned.shape[1] - 1)] + aligned.cumsum(axis=1).ravel()[ends[at]]
+        width = 2 ** (height - 1)
+        aligned = padded.reshape(-1, width)
+        prefixes = aligned.cumsum(axis=1).ravel()
+        suffixes = aligned[:, ::-1].cumsum(axis=1).ravel()  # each block backwards, which `^ (width - 1)` undoes
+        at = np.flatnonzero(heights == height)
+        sums[at] = suffixes[starts[at] ^ (width - 1)] + prefixes[lasts[at]]
     return sums

@@ -1,17 +1,21 @@
 """Which variables carry signal, by tests that hold their level on a cross frame."""
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.values import Array, between
-from crossfn.learning.leaderboard import observations
-from crossfn.learning.learner import CrossFit
-from crossfn.learning.picking import FittedOnce, Picked
-from crossfn.learning.tables import Inputs, Numbers, as_frame, names_of
-from crossfn.learning.task import Task
-from crossfn.treatments.codes import ratio
-from crossfn.treatments.schema import Variable
+from crossfn.core.values import BARE, Array, between
+from crossfn.data.names import Inputs
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import as_frame, names_of
+from crossfn.data.task import Task
+from crossfn.data.variable import Variable
+from crossfn.learning.crossed import CrossFit
+from crossfn.learning.learner import Gives, Learner
+from crossfn.learning.picked import Picked
+from crossfn.scoring.errors import observations
 
 
 def score_frame(prepared: CrossFit) -> pd.DataFrame:
@@ -29,41 +33,69 @@ def score_frame(prepared: CrossFit) -> pd.DataFrame:
 
 
 def _scores(task: Task, who: str) -> pd.DataFrame:
-    outcome, names = task.need_outcome(f"{who}()"), names_of(task.x).tolist()
-    table = Numbers.of(as_frame(task.x), task.categorical, who)(task.x)
+    outcome = task.need_outcome(f"{who}()")
+    names = names_of(task.x).tolist()
+    read = Numbers.of(as_frame(task.x), task.categorical, who)
     variables = [task.notes.get(name) or Variable(name, name, "clean") for name in names]
-    shares, units = task.unit_weights() / len(task), observations(task, _stretches(task))
-    y = outcome.as_columns(task.target).T[1 if outcome.width == 2 else 0 :]
+    shares = task.shares()
+    units = observations(task, _stretches(task))
+    y = outcome.as_columns(task.target).T
+    if outcome.width == 2:
+        y = y[1:]
     targets = [_centred(column, shares) for column in y]
-    spread = _centred(np.square(targets).sum(axis=0), shares)
-    tests = []
-    for variable, column in zip(variables, table.T):
-        x = _centred(column, shares)
-        own = [targets[variable.which]] if variable.code == "impact" else targets
-        r2, statistic = np.array([_test(x, target, shares, units) for target in own]).T
-        if variable.code == "deviation":  # what it promises to predict is the size of the errors
-            statistic = np.array([_test(x, spread, shares, units)[1]])
-        # In a cross frame each pair of rows meets twice, once from either side, which doubles a code's variance. And
-        # a code that points against its outcome is no evidence for it. One that points along it is one-sided.
-        sided = (statistic.max() / np.sqrt(2), 1) if variable.saw_outcome else (np.abs(statistic).max(), 2)
-        if variable.saw_outcome and len(statistic) > 1:  # scaled for many classes: it has no one direction
-            sided = (np.abs(statistic).max() / np.sqrt(2), 2)
-        tests.append((r2.max(), sided[0], sided[1] * len(statistic)))
+    judge = _Judge(targets, _centred(np.square(targets).sum(axis=0), shares), shares, units)
+    tests = [judge.test(variable, column) for variable, column in zip(variables, read(task.x).T)]
     r2, statistic, tails = np.reshape(tests, (-1, 3)).T
-    p_value = np.where(
-        r2 > 0, np.minimum(tails * _tail(statistic, len(task) if units is None else units.max() + 1), 1), 1
+    observed = len(task) if units is None else units.max() + 1
+    p_value = np.minimum(tails * _tail(statistic, observed), 1)  # Bonferroni's bound
+    scores = pd.DataFrame(
+        {
+            "variable": names,
+            "source": [variable.source for variable in variables],
+            "code": [variable.code for variable in variables],
+            "r2": r2,
+            "p_value": np.where(r2 > 0, p_value, 1),
+        }
     )
-    scores = pd.DataFrame({"variable": names, "source": [one.source for one in variables]})
-    scores = scores.assign(code=[one.code for one in variables], r2=r2, p_value=p_value)
-    rivals = scores["code"].nunique() * scores["code"].map(scores["code"].value_counts()).astype(float)
-    return scores.assign(recommended=p_value < np.minimum(1 / rivals, 0.5))
+    of_its_code = scores["code"].map(scores["code"].value_counts()).astype(float)
+    bar = np.minimum(1 / (scores["code"].nunique() * of_its_code), 0.5)
+    return scores.assign(recommended=scores["p_value"] < bar)
+
+
+class _Test(NamedTuple):
+    r2: float
+    statistic: float
+    tails: int  # how many chances the statistic had to be this large
+
+
+@attrs.frozen(eq=False)
+class _Judge:
+    targets: list[Array]  # the outcome's columns, standardised
+    spread: Array  # their squared distance from the mean, standardised
+    shares: Array
+    units: Array | None
+
+    def test(self, variable: Variable, column: Array) -> _Test:
+        x = _centred(column, self.shares)
+        targets = [self.targets[variable.which]] if variable.code == "impact" else self.targets
+        r2, statistics = np.array([_correlation(x, y, self.shares, self.units) for y in targets]).T
+        if variable.code == "deviation":  # what it promises to predict is the size of the errors
+            _, statistic = _correlation(x, self.spread, self.shares, self.units)
+            statistics = np.array([statistic])
+        if variable.saw_outcome:
+            # In a cross frame each pair of rows meets twice, once from either side, which doubles a code's variance.
+            statistics = statistics / np.sqrt(2)
+        if variable.saw_outcome and len(statistics) == 1:  # a code that points against its outcome is no evidence
+            return _Test(r2.max(), statistics[0], 1)
+        return _Test(r2.max(), np.abs(statistics).max(), 2 * len(statistics))
 
 
 def _stretches(task: Task) -> Array:
     """Neighbours in time are not independent, so each of about √n stretches counts as one observation."""
     if task.times is None:
         return np.zeros(1)
-    return np.asarray(np.searchsorted(task.times.sort_values(), task.times) // int(np.sqrt(len(task))))
+    earlier_rows = np.searchsorted(task.times.sort_values(), task.times)
+    return np.asarray(earlier_rows // int(np.sqrt(len(task))))
 
 
 def _centred(values: Array, shares: Array) -> Array:
@@ -75,16 +107,19 @@ def _centred(values: Array, shares: Array) -> Array:
     return np.asarray(values)
 
 
-def _test(x: Array, y: Array, shares: Array, units: Array | None) -> tuple[float, float]:
+def _correlation(x: Array, y: Array, shares: Array, units: Array | None) -> tuple[float, float]:
     """The squared correlation, and its t statistic."""
     weighted = shares * x
     pulls = weighted * y
     correlation = pulls.sum()
     pulls -= shares * correlation
-    pulls = pulls if units is None else np.bincount(units, pulls)
+    if units is not None:
+        pulls = np.bincount(units, pulls)
+    robust = pulls @ pulls * len(pulls) / max(len(pulls) - 1, 1)
+    classical = weighted @ weighted * (1 - correlation**2)
     # The robust variance alone is far too small for a rare level whose few outcomes happen to agree.
-    variance = max(pulls @ pulls * len(pulls) / max(len(pulls) - 1, 1), weighted @ weighted * (1 - correlation**2))
-    return correlation**2, float(ratio(correlation, np.sqrt(max(variance, 1e-30))))
+    variance = max(robust, classical, 1e-30)
+    return correlation**2, float(correlation / np.sqrt(variance))
 
 
 def _tail(statistic: Array, observed: int) -> Array:
@@ -94,7 +129,7 @@ def _tail(statistic: Array, observed: int) -> Array:
 
 
 @attrs.frozen(eq=False, repr=False)
-class Screen(FittedOnce):
+class Screen(Learner):
     """Keeps the variables that `score_frame` recommends, or those with a p-value below `p`, and at least one.
 
     >>> task = cf.Task(cf.datasets.cross_frames().drop(columns="part"), "y")
@@ -103,15 +138,18 @@ class Screen(FittedOnce):
     """
 
     spelling = "screen"
-    p: float | None = attrs.field(default=None, validator=between(0, 1, also=[None]), metadata={"bare": True})
+    p: float | None = attrs.field(default=None, validator=between(0, 1, also=[None]), metadata=BARE)
 
-    def screens(self) -> bool:
-        return True
+    @property
+    def gives(self) -> Gives:
+        return Gives.SELECTION
 
-    def _fit(self, task: Task) -> Picked:
+    def fit(self, task: Task) -> Picked:
         scores = _scores(task, "screen")
-        kept = scores["recommended"] if self.p is None else scores["p_value"] < self.p
-        kept = np.flatnonzero(kept) if kept.any() else np.argsort(scores["p_value"].to_numpy(), stable=True)[:1]
+        passes = scores["recommended"] if self.p is None else scores["p_value"] < self.p
+        kept = np.flatnonzero(passes)
+        if not len(kept):
+            kept = np.argsort(scores["p_value"].to_numpy(), stable=True)[:1]
         return Picked(Inputs.of(task.x), names_of(task.x)[kept])
 
 

@@ -1,7 +1,9 @@
-"""The treatment as a learner."""
+"""The treatment as a learner. Its cross frame is `cross_apply(treat(), task)`.
 
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Literal
+`fit` is the definition. The shortcut does the same for every fold in one pass over the rows.
+"""
+
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -9,33 +11,28 @@ import pandas as pd
 
 from crossfn.core.folds import Folds
 from crossfn.core.summing import Summed
-from crossfn.core.values import Array, as_names, between, listing
+from crossfn.core.values import Array
+from crossfn.data.tables import as_frame
+from crossfn.data.task import Task, as_task
+from crossfn.data.variable import Variable
 from crossfn.learning.cache import remembered
-from crossfn.learning.learner import Learner
-from crossfn.learning.model import Model
-from crossfn.learning.tables import Table, as_frame
-from crossfn.learning.task import Task, as_task
-from crossfn.treatments.cells import Fits
-from crossfn.treatments.codes import Evidence, Tally, fill_and_collar, ratio
-from crossfn.treatments.columns import Measure
-from crossfn.treatments.schema import CODES, Field, Schema, Variable, survey
-from crossfn.treatments.treatment import Treatment, digest, fingerprint, write
-
-
-def _as_codes(codes: Any) -> tuple[str, ...] | None:
-    if codes is not None and not (as_names(codes) and set(as_names(codes)) <= set(CODES)):
-        raise ValueError(f"treat() got codes={codes!r}. Pass some of {listing(CODES, 6)}.")
-    return None if codes is None else as_names(codes)
-
-
-def _as_pairs(pairs: Any) -> tuple[tuple[Hashable, ...], ...]:
-    if any(len(as_names(pair)) != 2 for pair in as_names(pairs)):
-        raise ValueError(f"treat() got interactions={pairs!r}. Pass pairs of column names, as in [('a', 'b')].")
-    return tuple(map(as_names, pairs))
+from crossfn.learning.crossed import CrossFit
+from crossfn.learning.learner import Gives, Learner
+from crossfn.treatments.cells import cells_of
+from crossfn.treatments.cleaning import fill_and_collar
+from crossfn.treatments.codes import Tally
+from crossfn.treatments.design import Field, Schema, digest, fingerprint, write_clean, write_code, write_flag
+from crossfn.treatments.evidence import Evidence
+from crossfn.treatments.fits import Fits
+from crossfn.treatments.measures import Measure
+from crossfn.treatments.options import Options
+from crossfn.treatments.scaling import scaling
+from crossfn.treatments.survey import survey
+from crossfn.treatments.treatment import Treatment
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Treat(Learner):
+class Treat(Options, Learner):
     """Turns any table into finite numbers. Cross it, or put it in front of a learner: `treat() >> linear()`.
 
     `codes` picks among clean, missing, indicator, prevalence, impact and (only on request) deviation. `smoothing` is
@@ -49,94 +46,119 @@ class Treat(Learner):
     """
 
     spelling = "treat"
-    codes: tuple[str, ...] | None = attrs.field(default=None, converter=_as_codes)
-    smoothing: float | Literal["auto"] = attrs.field(default="auto", validator=between(0, also=["auto"]))
-    min_fraction: float = attrs.field(default=0.02, validator=between(0, 1))
-    rare_count: int = attrs.field(default=0, validator=between(0, whole=True))
-    collar: float = attrs.field(default=0, validator=between(0, 0.5, strict=True, also=[0]))
-    scale: bool = False
-    interactions: tuple[tuple[Hashable, ...], ...] = attrs.field(default=(), converter=_as_pairs)
+    sees_weightless_rows = True  # so that the treatment knows its whole training table again
     settled: Schema | None = attrs.field(default=None, repr=False)
 
-    def predicts(self) -> bool:
-        return False
-
-    def settle(self, task: Task) -> "Treat":
-        return self if self.settled is not None else attrs.evolve(self, settled=survey(self, as_task(task))[0])
+    @property
+    def gives(self) -> Gives:
+        return Gives.CODES
 
     def fit(self, task: Task) -> Treatment:
-        return remembered(self, as_task(task), lambda: self._learn(task, Fits.whole(len(task)))[1])
+        _, treatment = self._learn(task, Fits.whole(len(task)))
+        return treatment
+
+    def settle(self, task: Task) -> "Treat":
+        if self.settled is not None:
+            return self
+        schema, _ = survey(self, as_task(task))
+        return attrs.evolve(self, settled=schema)
 
     def shortcut(self, task: Task, folds: Folds) -> Summed | None:
         crossed = self._all_at_once(as_task(task), folds)
-        return crossed and Summed(crossed[0], folds)
+        if crossed is None:
+            return None
+        frame, _ = crossed
+        return Summed(frame, folds)
 
-    def cross(self, task: Task, folds: Folds) -> tuple[Table, Model]:
-        return self._all_at_once(task, folds) or Learner.cross(self.settle(task), task, folds)
+    def cross_fit(self, task: Task, folds: Folds, refit: bool) -> CrossFit:
+        """The shortcut's one pass gives the final fit too."""
+        crossed = self._all_at_once(task, folds) if refit else None
+        if crossed is None:
+            return Learner.cross_fit(self.settle(task), task, folds, refit)
+        return CrossFit.of(task, folds, *crossed)
 
     def _all_at_once(self, task: Task, folds: Folds) -> tuple[pd.DataFrame, Treatment] | None:
         fits = None if self.scale else Fits.over(folds)
-        return None if fits is None else remembered((self, fits), task, lambda: self._learn(task, fits))
+        if fits is None:
+            return None
+        return remembered((self, fits), task.nested(), lambda: self._learn(task, fits))
 
     def _learn(self, task: Task, fits: Fits) -> tuple[pd.DataFrame, Treatment]:
         """The cross frame over `fits`, and the treatment from the last of them."""
-        schema, slots = (
-            survey(self, task) if self.settled is None else (self.settled, [None] * len(self.settled.fields))
-        )
-        columns, evidence = dict(as_frame(task.x).items()), Evidence(task, fits)
-        table = np.empty((len(schema.variables), len(fits.serving)))
-        rows, learned, digests = iter(table), dict[str, Array](), []
-        for field in schema.fields:
-            found = slots.pop(0)
-            values = field.reader.read(columns) if found is None else found
-            learned |= self._learn_field(field, values, evidence, rows)
+        schema, values_by_field = self._read(task)
+        evidence = Evidence(task, fits)
+        table = np.empty((len(schema.variables), len(fits.serving)))  # a row a variable
+        unwritten = iter(table)
+        learned: dict[str, Array] = {}
+        digests = []
+        for field, values in zip(schema.fields, values_by_field):
+            learn = self._learn_numbers if isinstance(field.reader, Measure) else self._learn_levels
+            learned |= learn(field, values, evidence, unwritten)
             digests.append(digest(values))
         treatment = Treatment(schema, learned, None, len(task), fingerprint(digests))
         if self.scale:
-            treatment = attrs.evolve(treatment, scaling=_scaling(treatment, task.weighed()))
+            treatment = attrs.evolve(treatment, scaling=scaling(treatment, task.weighed()))
         return pd.DataFrame(table.T, task.index[fits.rows], treatment.names.view(), copy=False), treatment
 
-    def _learn_field(
-        self, field: Field, values: Array, evidence: Evidence, rows: Iterator[Array]
-    ) -> Mapping[str, Array]:
-        """Write the field's part of the cross frame into `rows`, and return what the final fit learned."""
+    def _read(self, task: Task) -> tuple[Schema, Iterator[Array]]:
+        """The schema, and each field's values in turn, so that only one column is held as floats at a time."""
+        if self.settled is None:
+            schema, found = survey(self, task)
+        else:
+            schema, found = self.settled, [None] * len(self.settled.fields)
+        columns = dict(as_frame(task.x).items())
+
+        def values_by_field() -> Iterator[Array]:
+            for field in schema.fields:
+                slots = found.pop(0)
+                yield field.reader.read(columns) if slots is None else slots
+
+        return schema, values_by_field()
+
+    def _learn_numbers(
+        self, field: Field, numbers: Array, evidence: Evidence, unwritten: Iterator[Array]
+    ) -> dict[str, Array]:
+        """Write the field's part of the cross frame, and return what the final fit learned."""
         fits = evidence.fits
-        if isinstance(field.reader, Measure):
-            by_fit = fill_and_collar(values, evidence, self.collar)
-            by_row = [np.ravel(part[0]) if (part == part[0]).all() else part[fits.serving] for part in by_fit.T]
-            cleaned = [variable.name for variable in field.variables if variable.code == "clean"]
-            write(field, values[fits.rows], values, dict.fromkeys(cleaned, by_row), rows)  # type: ignore[arg-type]
-            return dict.fromkeys(cleaned, by_fit[-1].copy())
-        tally, final = Tally(evidence, fits.cells(values, field.reader.size)), dict[str, Array]()
-        served = values[fits.rows]
-        for variable in field.variables:  # one at a time, since each code is as large as the cells
-            by_cell = {} if variable.code == "indicator" else {variable.name: self._code(variable, tally)}
-            write(Field(field.reader, (variable,)), served, tally.cells.served, by_cell, rows)
-            final |= {name: tally.cells.final(code) for name, code in by_cell.items()}
+        final = {}
+        for variable, out in zip(field.variables, unwritten):
+            if variable.code == "missing":
+                write_flag(variable, numbers[fits.rows], out=out)
+            else:
+                by_fit = fill_and_collar(numbers, evidence, self.collar)
+                fill, low, high = (_by_row(column, fits) for column in by_fit.T)
+                write_clean(numbers[fits.rows], fill, low, high, out=out)
+                final[variable.name] = by_fit[-1].copy()
+        return final
+
+    def _learn_levels(
+        self, field: Field, slots: Array, evidence: Evidence, unwritten: Iterator[Array]
+    ) -> dict[str, Array]:
+        """The same for levels. The codes are made one at a time, since each is as large as the cells."""
+        assert not isinstance(field.reader, Measure)
+        cells = cells_of(evidence.fits, slots, field.reader.size)
+        tally = Tally(evidence, cells)
+        served = slots[evidence.fits.rows]
+        final = {}
+        for variable, out in zip(field.variables, unwritten):
+            if variable.code == "indicator":
+                write_flag(variable, served, out=out)
+            else:
+                by_cell = self._code(variable, tally)
+                write_code(by_cell, cells.served, out=out)
+                final[variable.name] = cells.final(by_cell)
         return final
 
     def _code(self, variable: Variable, tally: Tally) -> Array:
         if variable.code == "impact":
-            return tally.impact(variable.which, self.smoothing, bool(tally.evidence.task.classes) and not self.scale)
+            log_odds = bool(tally.evidence.task.classes) and not self.scale
+            return tally.impact(variable.which, self.smoothing, log_odds)
         return tally.prevalence() if variable.code == "prevalence" else tally.deviation()
 
 
 treat = Treat
 
 
-def _scaling(treatment: Treatment, task: Task) -> Array:
-    """Each variable's mean, and the slope of the outcome on it; with no outcome, one over its standard deviation."""
-    shares, table = task.unit_weights() / len(task), treatment.apply(task.x).to_numpy()
-    size = np.abs(table).max(axis=0, initial=1e-150)  # squares of huge numbers would overflow
-    table = table / size
-    centre = shares @ table
-    table -= centre
-    variance = shares @ table**2
-    variance[variance < 1e-26] = 0
-    if task.outcome is None:
-        return np.array([centre * size, ratio(1, np.sqrt(variance)) / size])
-    y = task.outcome.as_columns(task.target)
-    slopes = ratio(((y - shares @ y).T * shares) @ table, variance)
-    slope = (slopes[-1] if len(slopes) <= 2 else np.linalg.norm(slopes, axis=0)) / size
-    # An impact is in the outcome's units already. Refitting its slope in sample would undo its shrinkage.
-    return np.array([centre * size, np.where(treatment.variables["code"] == "impact", 1, slope)])
+def _by_row(by_fit: Array, fits: Fits) -> Array:
+    """For each row of the cross frame, its fit's value. If they all agree, just that one."""
+    return by_fit[:1] if (by_fit == by_fit[0]).all() else by_fit[fits.serving]

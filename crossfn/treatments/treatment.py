@@ -1,20 +1,20 @@
 """The fitted treatment."""
 
 import warnings
-import zlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.values import Array
+from crossfn.data.names import locate
+from crossfn.data.tables import Table, as_frame, index_of
+from crossfn.data.variable import Notes
 from crossfn.learning.model import Model
-from crossfn.learning.tables import Table, as_frame, index_of, locate
-from crossfn.treatments.columns import Columns, Measure
-from crossfn.treatments.schema import Field, Schema
+from crossfn.treatments import storage
+from crossfn.treatments.design import Design, digest, fingerprint, write_field
+from crossfn.treatments.levels import Columns
 
 
 class InSampleWarning(UserWarning):
@@ -26,7 +26,7 @@ class InSampleWarning(UserWarning):
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
-class Treatment(Model):
+class Treatment(Design, Model):
     """What `treat()` learned. It lists its `variables`, and each `dropped` column with the reason.
 
     >>> table = pd.DataFrame({"x": [1.0, None, 3.0], "same": "a"})
@@ -38,13 +38,6 @@ class Treatment(Model):
     0  2.0        1.0
     """
 
-    schema: Schema
-    # By variable name. For `clean`: its fill value and its collar's ends. For a code of levels: a value a slot.
-    learned: Mapping[str, Array]
-    scaling: Array | None  # each variable's centre, and its slope
-    training_rows: int
-    fingerprint: int
-
     @property
     def variables(self) -> pd.DataFrame:
         described = [(variable.name, variable.source, variable.code) for variable in self.schema.variables]
@@ -54,7 +47,7 @@ class Treatment(Model):
     def dropped(self) -> dict[Hashable, str]:
         return dict(self.schema.dropped)
 
-    def column_notes(self) -> Mapping[Hashable, Any]:
+    def column_notes(self) -> Notes:
         return {variable.name: variable for variable in self.schema.variables}
 
     @cached_property
@@ -67,7 +60,8 @@ class Treatment(Model):
         return self.schema.inputs.names[self.schema.inputs.names.get_indexer(list(sources))]
 
     def _columns(self, x: Table) -> Columns:
-        frame = x if isinstance(x, pd.DataFrame) and self.schema.inputs.named else as_frame(self.schema.inputs(x))
+        goes_by_name = isinstance(x, pd.DataFrame) and self.schema.inputs.named  # a dropped column may then be absent
+        frame = as_frame(x if goes_by_name else self.schema.inputs(x))
         locate(self._sources, frame)
         return {name: frame[name] for name in self._sources.tolist()}
 
@@ -79,12 +73,15 @@ class Treatment(Model):
         return self._apply(x, warn=at_risk)
 
     def _apply(self, x: Table, *, warn: bool) -> pd.DataFrame:
-        columns, table = self._columns(x), np.empty((len(self.names), x.shape[0]))
-        rows, digests = iter(table), []
+        columns = self._columns(x)
+        table = np.empty((len(self.names), x.shape[0]))  # a row a variable, so that each is written in one sweep
+        unwritten = iter(table)
+        digests = []
         for field in self.schema.fields:
             values = field.reader.read(columns)
-            write(field, values, values, self.learned, rows)
-            digests += [digest(values)] if warn else []
+            write_field(field, values, self.learned, unwritten)
+            if warn:
+                digests.append(digest(values))
         if warn and fingerprint(digests) == self.fingerprint:
             warnings.warn(
                 "This is the table that the treatment learned from, so its codes have seen each row's outcome, and a "
@@ -101,16 +98,12 @@ class Treatment(Model):
 
     def to_json(self) -> str:
         """The treatment as a JSON document, which every later version of crossfn can read."""
-        from crossfn.treatments.storage import to_json
-
-        return to_json(self)
+        return storage.dump(self)
 
     @staticmethod
     def from_json(text: str | bytes) -> "Treatment":
         """The treatment that `to_json` wrote. Loading runs no code from the document."""
-        from crossfn.treatments.storage import from_json
-
-        return from_json(text)
+        return Treatment(**attrs.asdict(storage.load(text), recurse=False))
 
     def __repr__(self) -> str:
         return (
@@ -119,30 +112,3 @@ class Treatment(Model):
 
     def _repr_html_(self) -> str:
         return f"<p>{repr(self)[1:-1]}</p>{self.variables.to_html(max_rows=30, index=False)}"
-
-
-def write(field: Field, values: Array, cells: Array, learned: Mapping[str, Array], rows: Iterable[Array]) -> None:
-    """Fill the next of `rows` with each variable of `field`. For levels, `cells` index what was learned."""
-    gaps = ~np.isfinite(values) if isinstance(field.reader, Measure) else values
-    for variable, row in zip(field.variables, rows):
-        if variable.code == "clean":
-            fill, low, high = learned[variable.name]
-            np.minimum(np.maximum(values, low, out=row), high, out=row)
-            np.copyto(row, fill, where=gaps)
-        elif variable.code == "missing":
-            row[:] = gaps
-        elif variable.code == "indicator":
-            row[:] = values == variable.which
-        else:
-            learned[variable.name].take(cells, out=row, mode="clip")
-
-
-def digest(values: Array) -> int:
-    """A sum that no order of the rows changes: of slots, which tells their counts, or of numbers' bits."""
-    if values.dtype.kind == "f":
-        return int(np.where(np.isnan(values), 0, values).view(np.uint64).sum())
-    return int(values.sum(dtype=np.int64))
-
-
-def fingerprint(digests: list[int]) -> int:
-    return zlib.crc32(repr(digests).encode())

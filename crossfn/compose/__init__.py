@@ -1,0 +1,1 @@
+"""Learners made of learners: side by side, in chains and in stacks."""

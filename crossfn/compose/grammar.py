@@ -1,0 +1,80 @@
+"""The grammar of `>>`: which learner two linked steps make. It is decided once, when the expression is written."""
+
+from collections.abc import Callable, Hashable
+from typing import Protocol, runtime_checkable
+
+from crossfn.adapters.lifting import library, lift
+from crossfn.compose.beside import Beside
+from crossfn.compose.chain import Chain, Shared
+from crossfn.compose.picking import Columns
+from crossfn.compose.stack import Combiner, Stack
+from crossfn.core.resolve import FoldsLike
+from crossfn.core.values import listing
+from crossfn.data.names import safe_names
+from crossfn.learning.learner import Gives, Learner
+from crossfn.learning.link import Link, Refit
+
+
+def chain(a: object, b: object, folds: FoldsLike | None = None, refit: Refit = True) -> Learner:
+    """`a >> b`: `b` learns from the cross frame of `a` (on 5 folds, by default), and new rows go through all of `a`.
+
+    With `refit=False`, new rows go through the mean of the fold models instead. `refit` may also be a function
+    of the task. Chains group to the left.
+
+    >>> cf.treat() >> (cf.screen() >> cf.linear())
+    treat() >> screen() >> linear()
+    >>> cf.chain(cf.treat(), cf.linear(), folds=cf.holdout(), refit=False)
+    chain(treat(), linear(), folds=holdout(), refit=False)
+    """
+    return linked(lift(a), lift(b), Link(folds, refit))
+
+
+@runtime_checkable
+class Enclosing(Protocol):
+    """A learner that resamples another, and so must take the steps before it inside."""
+
+    def enclosing(self, extend: Callable[[Learner], Learner]) -> Learner:
+        """This learner, around `extend` of the one that it is around now."""
+
+
+def linked(a: Learner, b: Learner, link: Link) -> Learner:
+    match a, b:
+        case _, Chain():  # a >> (b >> c) is (a >> b) >> c
+            return linked(linked(a, b.first, link), b.last, b.link)
+        case _, Enclosing():  # a >> stop_early(b) is stop_early(a >> b)
+            return b.enclosing(lambda inner: linked(a, inner, link))
+        case _, Beside(gives=Gives.PREDICTION):
+            return Shared(a, b, link)
+        case _, Beside() if b.has_predictor():  # which must be crossed together with a, as its neighbours must not
+            return Beside({name: linked(a, branch, link) for name, branch in b.learners.items()})
+        case _, Combiner() if b.carried:
+            return Stack(_carrying(a, b.carried), b, link)
+        case Beside(gives=Gives.PREDICTION) | Shared(), _:
+            return Stack(a, b, link)
+        case Stack(), _ if a.gives is not Gives.PREDICTION:  # the combiner is itself a chain, and goes on
+            return Stack(a.members, linked(a.combiner, b, link), a.link)
+        case _:
+            return Chain(a, b, link)
+
+
+def _carrying(members: Learner, columns: tuple[Hashable, ...]) -> Beside | Shared:
+    """`members`, with the named columns beside their predictions."""
+    if isinstance(members, Chain):
+        return Shared(members.first, _beside_columns(members.last, columns), members.link)
+    return _beside_columns(members, columns)
+
+
+def _beside_columns(members: Learner, columns: tuple[Hashable, ...]) -> Beside:
+    learners = members.learners if isinstance(members, Beside) else library(members)
+    if clash := [name for name in columns if name in learners]:
+        raise ValueError(f"{listing(clash)} names both a column and a learner. Rename the learner.")
+    carrier = Columns(columns)
+    if carrier in learners.values():
+        return Beside(learners)
+    name = safe_names([*learners, "columns"])[-1]
+    return Beside({**learners, name: carrier})
+
+
+# `Learner` stands below chains, so it gets its operator here.
+Learner.__rshift__ = lambda self, other: chain(self, other)  # type: ignore[method-assign]
+Learner.__rrshift__ = lambda self, other: chain(other, self)  # type: ignore[method-assign]

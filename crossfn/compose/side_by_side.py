@@ -1,0 +1,100 @@
+"""Several models' outputs as one table, and their predictions read back from it."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import attrs
+import pandas as pd
+import toolz
+
+from crossfn.core.foreign import is_sparse
+from crossfn.core.values import Array
+from crossfn.data.names import refuse_repeats
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Table, as_frame
+from crossfn.data.variable import Notes
+from crossfn.learning.model import Model, finite, is_prediction
+
+
+@attrs.frozen(eq=False, repr=False)
+class SideBySide(Model):
+    members: dict[str, Model]
+
+    def apply(self, x: Table) -> Table:
+        outputs = {}
+        for name, member in self.members.items():
+            with naming(name):
+                outputs[name] = under_name(name, member, member.apply(x))
+        return side_by_side(outputs)
+
+    def column_notes(self) -> Notes:
+        # Of two columns with one name, the first keeps it.
+        return dict(toolz.merge(member.column_notes() for member in reversed(self.members.values())))
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Says in any error which learner raised it."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"In the learner {name!r}.")
+        raise
+
+
+def under_name(name: str, member: Model, output: Table) -> Table:
+    """A predictor's output, with columns named after it. Variables keep their own names."""
+    outcome = member.predicted()
+    if outcome is None or is_sparse(output):
+        return output
+    frame = as_frame(output)
+    if not is_prediction(frame, outcome):
+        return frame.add_prefix(f"{name}_") if frame.shape[1] > 1 else frame.set_axis([name], axis=1)
+    columns = outcome.member_columns(name)
+    values = finite(frame.to_numpy(dtype=float), name)
+    return pd.DataFrame(values[:, -len(columns) :], frame.index, columns)
+
+
+def side_by_side(outputs: Mapping[str, Table]) -> Table:
+    """The outputs as one table. One whose column names are already taken gets its own name in front of them."""
+    if len(outputs) == 1:
+        return next(iter(outputs.values()))
+    if any(map(is_sparse, outputs.values())):
+        from scipy import sparse
+
+        return sparse.hstack([sparse.csr_matrix(output) for output in outputs.values()], format="csr")
+    taken: set[Hashable] = set()
+    frames = []
+    for name, output in outputs.items():
+        frame = as_frame(output)
+        if not taken.isdisjoint(frame.columns):
+            frame = frame.add_prefix(f"{name}_")
+        taken.update(frame.columns)
+        frames.append(frame)
+    table = pd.concat(frames, axis=1)
+    refuse_repeats(table.columns)
+    # scikit-learn refuses a table in which only some names are text.
+    is_text = [isinstance(name, str) for name in taken]
+    return table.rename(columns=str) if any(is_text) and not all(is_text) else table
+
+
+def member_names(frame: pd.DataFrame, outcome: Outcome) -> list[str]:
+    """Whose predictions stand side by side in `frame`."""
+    suffixes = outcome.member_columns("")
+    first_columns = frame.columns[:: len(suffixes)]
+    return [str(column).removesuffix(suffixes[0]) for column in first_columns]
+
+
+def member_predictions(table: Table, outcome: Outcome | None, names: Iterable[str]) -> dict[str, Array]:
+    """The whole prediction of each of the learners `names` that has one in `table`."""
+    if outcome is None or is_sparse(table):
+        return {}
+    frame = as_frame(table)
+    place = {str(column): at for at, column in enumerate(frame.columns)}
+    predictions = {}
+    for name in names:
+        columns = outcome.member_columns(name)
+        if all(column in place for column in columns):
+            kept = frame.take([place[column] for column in columns], axis=1)
+            predictions[name] = outcome.widen(kept.to_numpy(dtype=float))
+    return predictions

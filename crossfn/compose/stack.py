@@ -1,0 +1,155 @@
+"""Stacks: a combiner learns from its members' out-of-fold predictions."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import ClassVar, TypeAlias
+
+import attrs
+import pandas as pd
+
+from crossfn.adapters.lifting import library_repr
+from crossfn.compose.beside import Beside
+from crossfn.compose.chain import Chain, Shared
+from crossfn.compose.sharing import can_share, shared_fits
+from crossfn.compose.side_by_side import SideBySide, member_predictions
+from crossfn.compose.steps import Steps, written_link
+from crossfn.core.cross import cross_apply
+from crossfn.core.folds import Folds
+from crossfn.core.values import Array
+from crossfn.data.tables import Table
+from crossfn.data.task import Task, as_task
+from crossfn.learning.crossed import covered_task, cross_and_average
+from crossfn.learning.learner import Gives, Learner
+from crossfn.learning.link import Link
+from crossfn.learning.model import Average, Model, Predictor
+from crossfn.scoring.leaderboard import leaderboard
+from crossfn.scoring.losses import LossLike
+
+Members: TypeAlias = Beside | Shared
+
+
+@attrs.frozen(eq=False, repr=False)
+class Stack(Chain):
+    """`members >> combiner`."""
+
+    first: Members
+    last: Learner
+    link: Link
+
+    @property
+    def members(self) -> Members:
+        return self.first
+
+    @property
+    def combiner(self) -> Learner:
+        return self.last
+
+    def fit(self, task: Task) -> "Stacked":
+        folds = self.link.folds_for(task)
+        fold_models = None
+        if self.link.refits(task):
+            frame = cross_apply(self.members, task, folds)
+        else:
+            frame, fold_models = cross_and_average(self.members, task, folds)
+        handed = covered_task(task, folds, frame)
+        combiner = self.combiner.fit(handed)
+        used = self._used_by(combiner)
+        members = self.members.only(used).fit(task) if fold_models is None else _only(fold_models, used)
+        board = self.leaderboard(handed, folds.owners()[folds.covered])
+        if isinstance(combiner, Weighted):
+            board["weight"] = combiner.weights
+        return Stacked(members, combiner, frame, used, board)
+
+    def _used_by(self, combiner: Model) -> list[str]:
+        """A member of weight 0 is neither refitted nor called."""
+        weights = combiner.weights if isinstance(combiner, Weighted) else {}
+        return [name for name in self.members.learners if weights.get(name) != 0]
+
+    def leaderboard(self, handed: Task, fold_of_row: Array) -> pd.DataFrame:
+        predictions = member_predictions(handed.x, handed.outcome, self.members.learners)
+        return leaderboard(predictions, handed, fold_of_row, self.judged_by)
+
+    @property
+    def judged_by(self) -> LossLike:
+        return self.combiner.judged_by if isinstance(self.combiner, Combiner) else None
+
+    def shortcut(self, task: Task, folds: Folds) -> Iterator[Table] | None:
+        """Where the stack was given these very folds, half of its members' fits serve twice."""
+        members = len(self.members.learners)
+        if self.gives is not Gives.PREDICTION or not can_share(self.link, members, as_task(task), folds):
+            return None
+        return shared_fits(self.members, self.combiner, self.link.refits(task), task, folds)
+
+    def label(self) -> str:
+        return self.combiner.stack_name if isinstance(self.combiner, Combiner) else "stack"
+
+    def __repr__(self) -> str:
+        arguments = [library_repr(self.members.learners)]
+        name = self.label() if repr(self.combiner).endswith("()") else "stack"
+        if name == "stack":
+            arguments.append(repr(self.combiner))
+        call = f"{name}({', '.join([*arguments, *self.link.options()])})"
+        if isinstance(self.members, Shared):
+            return written_link(repr(self.members.first), call, self.members.link)
+        return call
+
+
+class Combiner(Learner):
+    """A learner made for the end of a stack. Any other learner may stand there too."""
+
+    stack_name: ClassVar[str] = "stack"
+
+    @property
+    def judged_by(self) -> LossLike:
+        """The loss of the leaderboard."""
+        return None
+
+    @property
+    def carried(self) -> tuple[Hashable, ...]:
+        """The columns that it needs beside the members' predictions."""
+        return ()
+
+
+@attrs.frozen(eq=False, repr=False)
+class Weighted(Predictor):
+    """A fitted combiner that gives each member a weight."""
+
+    _weights: pd.Series
+
+    @property
+    def weights(self) -> pd.Series:
+        return self._weights.copy()
+
+
+@attrs.frozen(eq=False, repr=False)
+class Stacked(Steps):
+    """The model of a stack: its out-of-fold predictions, the members that it uses, and how each of them did."""
+
+    frame: pd.DataFrame
+    _used: list[str]
+    leaderboard: pd.DataFrame
+
+    @property
+    def members(self) -> dict[str, Model]:
+        return {name: _member(self.before, name) for name in self._used if name in self.leaderboard.index}
+
+    def _repr_html_(self) -> str:
+        return str(self.leaderboard.to_html())
+
+
+def _only(model: Model, names: list[str]) -> Model:
+    return _at_members(model, lambda members: SideBySide({name: members[name] for name in names}))
+
+
+def _member(model: Model, name: str) -> Model:
+    return _at_members(model, lambda members: members[name])
+
+
+def _at_members(model: Model, change: Callable[[dict[str, Model]], Model]) -> Model:
+    """`model`, with `change` applied to the members at its end."""
+    match model:
+        case Average():
+            return Average(tuple(_at_members(one, change) for one in model.models))
+        case Steps():
+            return Steps(model.before, _at_members(model.last, change))
+        case _:
+            return change(model.members)

@@ -1,0 +1,77 @@
+"""One step after another: the recipe, and its model."""
+
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Table
+from crossfn.data.variable import Notes
+from crossfn.learning.learner import Gives, Learner
+from crossfn.learning.link import Link
+from crossfn.learning.model import Model, Stages, shown_from
+
+
+@attrs.frozen(eq=False, repr=False)
+class TwoSteps(Learner):
+    """`first >> last`. A longer chain has the earlier steps in `first`."""
+
+    is_cached = False
+    first: Learner
+    last: Learner
+    link: Link
+
+    @property
+    def gives(self) -> Gives:
+        if self.last.gives is Gives.PLAIN and self.first.gives is not Gives.PLAIN:
+            return Gives.CODES  # columns picked from an earlier step's output may have seen the outcome
+        return self.last.gives
+
+    def label(self) -> str:
+        return self.last.label()
+
+    def __repr__(self) -> str:
+        return written_link(repr(self.first), repr(self.last), self.link)
+
+
+def written_link(first: str, last: str, link: Link) -> str:
+    if options := link.options():
+        return f"chain({', '.join([first, last, *options])})"
+    return f"{first} >> {last}"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Steps(Model):
+    """The model of a chain. It shows the attributes of its last step."""
+
+    before: Model
+    last: Model
+
+    @property
+    def steps(self) -> tuple[Model, ...]:
+        earlier = self.before.steps if isinstance(self.before, Steps) else (self.before,)
+        return (*earlier, self.last)
+
+    def apply(self, x: Table) -> Table:
+        output = self.last.apply(self.before.apply(x))
+        if isinstance(x, pd.DataFrame) and isinstance(output, pd.DataFrame):
+            output.index = x.index  # a sparse step in between has no index to pass on
+        return output
+
+    def stages(self, x: Table) -> Stages:
+        stages: Stages = self.last.stages(self.before.apply(x))
+        return stages
+
+    def predicted(self) -> Outcome | None:
+        return self.last.predicted()
+
+    def column_notes(self) -> Notes:
+        return {**self.before.column_notes(), **self.last.column_notes()}
+
+    def __getattr__(self, name: str) -> Any:
+        is_of_a_stack = name in ("frame", "members", "leaderboard") and hasattr(self.before, "leaderboard")
+        return shown_from(self, "before" if is_of_a_stack else "last", name)
+
+    def __repr__(self) -> str:
+        return " >> ".join(map(repr, self.steps))

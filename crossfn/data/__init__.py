@@ -1,0 +1,1 @@
+"""Tables, and the tasks that give their columns roles."""

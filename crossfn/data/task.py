@@ -1,0 +1,308 @@
+"""A table with roles."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
+from html import escape
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from crossfn.core import rows
+from crossfn.core.foreign import is_sparse
+from crossfn.core.origin import Origin
+from crossfn.core.roles import as_groups, as_times, is_name, read_role, time_array
+from crossfn.core.values import Array, as_names
+from crossfn.data.names import locate, refuse_repeats
+from crossfn.data.outcome import Kind, Outcome, read_outcome
+from crossfn.data.tables import Table, as_frame, as_table, index_of, mixed_columns, names_of
+from crossfn.data.variable import Notes
+from crossfn.data.weights import as_weights, coarse
+
+
+@attrs.frozen(eq=False, repr=False, init=False, slots=False)
+class Task:
+    """A frozen table with roles. Slicing it slices the roles, so they reach every level of a nested learner.
+
+    Each role is a column name, which then leaves the predictors `x`, or an array with a value a row. `group` says
+    that new rows will come from new groups, and `time` that they will come later. `categorical` names integer codes.
+
+    >>> task = cf.Task(pd.DataFrame({"zip": [10, 20, 10], "sold": ["no", "yes", "no"]}), "sold", categorical=["zip"])
+    >>> task
+    <Task: 3 rows, 1 predictors; classification of 'sold' (2 classes)>
+    >>> task[[0, 2]].classes
+    ('no', 'yes')
+    """
+
+    x: Any  # a Table of the form that the user passed, who should need no cast to use it
+    index: pd.Index
+    origin: Origin  # where these rows stood
+    categorical: tuple[Hashable, ...]
+    # The roles as learners compute with them. `y`, `weight`, `group` and `time` show them as Series.
+    outcome: Outcome | None = None
+    target: Array = np.empty(0)  # numbers, or positions in `classes`; empty with no outcome
+    weights: Array | None = None
+    groups: pd.Categorical | None = None
+    times: pd.Index | None = None
+    role_names: Mapping[str, Hashable] = {}
+    notes: Notes = {}  # noqa: RUF008  (a Mapping, which nothing writes to)
+    copies: Array | None = None  # equal for copies of one row
+    given: Origin | None = None  # inside a learner: the rows that the user's code handed over
+    is_fold: bool = False
+    seed: int = 0  # of the random draw that these rows are
+
+    def __init__(
+        self,
+        data: object,
+        outcome: object = None,
+        *,
+        weight: object = None,
+        group: object = None,
+        time: object = None,
+        categorical: Hashable | Iterable[Hashable] = (),
+        kind: Kind | None = None,
+    ) -> None:
+        x, categorical = _predictors(data, as_names(categorical))
+        passed = {"outcome": outcome, "weight": weight, "group": group, "time": time}
+        passed = {role: value for role, value in passed.items() if value is not None}
+        names = {role: value for role, value in passed.items() if is_name(value)}
+        # Only an index that the user gave is one that a Series must match.
+        known = rows.roles(x) if isinstance(data, pd.DataFrame | pd.Series) else rows.Roles(table=x)
+        columns = {role: read_role(role, value, known, x.shape[0]) for role, value in passed.items()}
+        leaving = set(names.values())
+        if "outcome" in columns:
+            leaving.add(columns["outcome"].name)
+        x = _without(x, leaving)
+
+        fields = {field.name: field.default for field in attrs.fields(Task)}
+        fields.update(x=x, index=index_of(x), origin=Origin(x.shape[0]), role_names=names)
+        fields["categorical"] = tuple(name for name in categorical if name in names_of(x))
+        if "outcome" in columns:
+            fields["outcome"], fields["target"] = read_outcome(columns["outcome"], kind)
+        if "weight" in columns:
+            fields["weights"] = as_weights(columns["weight"])
+        if "group" in columns:
+            fields["groups"] = as_groups(columns["group"])
+        if "time" in columns:
+            fields["times"] = as_times(columns["time"])
+        self.__dict__.update(fields)
+
+    @property
+    def kind(self) -> Kind | None:
+        if self.outcome is None:
+            return None
+        return "regression" if self.outcome.classes is None else "classification"
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        if self.outcome is None or self.outcome.classes is None:
+            return ()
+        return tuple(self.outcome.classes)
+
+    @property
+    def y(self) -> pd.Series:
+        if self.outcome is None:
+            return None
+        labels = self.target if self.outcome.classes is None else self.outcome.classes.take(self.target)
+        return pd.Series(labels, self.index, name=self.outcome.name, copy=True)
+
+    @property
+    def weight(self) -> pd.Series:
+        return self._series("weight", self.weights)
+
+    @property
+    def group(self) -> pd.Series:
+        labels = None if self.groups is None else self.groups.categories.take(self.groups.codes)
+        return self._series("group", labels)
+
+    @property
+    def time(self) -> pd.Series:
+        return self._series("time", self.times)
+
+    def _series(self, role: str, values: Array | pd.Index | None) -> pd.Series | None:
+        if values is None:
+            return None
+        return pd.Series(values, self.index, name=self.role_names.get(role), copy=True)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, chosen: slice | ArrayLike) -> "Task":
+        """The rows at some positions, or where a mask is true."""
+        if isinstance(chosen, slice):
+            return self._take(np.arange(len(self))[chosen])
+        if isinstance(chosen, pd.Series) and chosen.dtype.kind == "b":
+            chosen = read_role("mask", chosen, rows.Roles(self.index), len(self))
+        picks = np.atleast_1d(np.asarray(chosen))
+        if not picks.size:
+            return self[:0]
+        if picks.dtype.kind not in "iub":
+            raise TypeError("task[...] takes row positions or a mask. For a column, use task.x[name].")
+        return self._take(np.arange(len(self))[picks])
+
+    def _take(self, positions: Array, **changes: object) -> "Task":
+        for name in ("weights", "groups", "times", "copies"):
+            if (values := getattr(self, name)) is not None:
+                changes[name] = values.take(positions)
+        if self.outcome is not None:
+            changes["target"] = self.target.take(positions)
+        if self.copies is None and _has_repeats(positions):
+            changes["copies"] = positions
+        x = rows.take(self.x, positions)
+        return self.replace(x=x, index=index_of(x), origin=self.origin.take(positions), **changes)
+
+    def replace(self, **changes: object) -> "Task":
+        """A copy with other fields, unchecked."""
+        task = object.__new__(Task)
+        task.__dict__.update(self.__dict__, **changes)
+        return task
+
+    def with_outcome(self, y: object) -> "Task":
+        """The same task with another outcome. It keeps its kind and classes if the new values fit them."""
+        values = read_role("outcome", y, rows.Roles(self.index, self.x), len(self))
+        outcome, target = read_outcome(values, None, self.outcome)
+        return self.with_x(_without(self.x, {values.name})).replace(outcome=outcome, target=target)
+
+    def with_x(self, x: Table, notes: Notes | None = None) -> "Task":
+        """The same rows and roles with other predictors. A column of codes that is unchanged stays categorical."""
+        if not isinstance(x, pd.DataFrame):
+            return self.replace(x=x, categorical=(), notes={})
+        frame: pd.DataFrame = x
+        if frame.index is not self.index:
+            frame = pd.DataFrame(frame, copy=False).copy(deep=False)
+            frame.index = self.index
+        categorical = tuple(name for name in self.categorical if name in frame and frame[name].equals(self.x[name]))
+        every_note = {**self.notes, **(notes or {})}
+        kept_notes = {name: note for name, note in every_note.items() if name in frame}
+        return self.replace(x=frame, categorical=categorical, notes=kept_notes)
+
+    def without_x(self) -> "Task":
+        """The roles alone, which are cheap to slice."""
+        return self.with_x(np.empty((len(self), 0)))
+
+    def nested(self) -> "Task":
+        """This task as the inside of a learner sees it, where folds bend to the rows that are left."""
+        return self if self.given is not None else self.replace(given=self.origin)
+
+    def for_user(self) -> "Task":
+        """A copy for a user's code, which is free to write to its table, and to make folds for these very rows."""
+        return self.replace(x=self.x.copy(), given=None)
+
+    def weighed(self) -> "Task":
+        """Without the rows of weight 0, so that they can have no influence."""
+        if self.weights is None or self.weights.all():
+            return self
+        if not self.weights.any():
+            raise ValueError(f"All {len(self)} training rows have weight 0. Give more rows a positive weight.")
+        return self._take(np.flatnonzero(self.weights))
+
+    def with_coarse_weights(self) -> "Task":
+        return self if self.weights is None else self.replace(weights=coarse(self.weights))
+
+    def row_weights(self) -> Array:
+        """The weights as given, or ones."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def unit_weights(self) -> Array:
+        """The weights scaled to a mean of 1."""
+        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
+
+    def shares(self) -> Array:
+        """The weights scaled to a sum of 1."""
+        return self.unit_weights() / len(self)
+
+    def need_outcome(self, who: str) -> Outcome:
+        if self.outcome is None:
+            raise ValueError(f"{who} needs an outcome, and the task has none. Build it as Task(data, outcome).")
+        return self.outcome
+
+    def __sizeof__(self) -> int:
+        # Dask sends an argument only once if it looks large.
+        cells = self.x.nnz if is_sparse(self.x) else self.x.size
+        return 1000 + 8 * (int(cells) + len(self))
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self):,} rows, {self.x.shape[1]:,} predictors"]
+        if self.outcome is not None:
+            parts.append(str(self.kind))
+            if self.outcome.name is not None:
+                parts[-1] += f" of {self.outcome.name!r}"
+            if self.classes:
+                parts[-1] += f" ({len(self.classes)} classes)"
+        for role in ("weight", "group", "time"):
+            if role in self.role_names:
+                parts.append(f"{role} {self.role_names[role]!r}")
+            elif getattr(self, f"{role}s") is not None:
+                parts.append(role)
+        return f"<Task: {'; '.join(parts)}>"
+
+    def _repr_html_(self) -> str:
+        head = self[:5]
+        shown = {role: getattr(head, role) for role in ("y", "weight", "group", "time")}
+        roles = pd.DataFrame({role: values.array for role, values in shown.items() if values is not None}, head.index)
+        x = head.x[:, :20].toarray() if is_sparse(head.x) else head.x
+        table = pd.concat([roles, as_frame(x).set_axis(head.index)], axis=1)
+        return f"<p>{escape(repr(self)[1:-1])}</p>{table.to_html(max_cols=20)}"
+
+
+def _predictors(data: object, categorical: tuple[Hashable, ...]) -> tuple[Table, tuple[Hashable, ...]]:
+    """The table, and all its columns that hold codes."""
+    x = as_table(data)
+    if isinstance(x, pd.DataFrame):
+        refuse_repeats(x.columns)
+    if not x.shape[0]:
+        raise ValueError("The table has no rows. Pass some data.")
+    categorical = tuple(dict.fromkeys([*categorical, *mixed_columns(x)]))
+    if categorical:
+        x = as_frame(x)
+        locate(pd.Index(categorical), x)
+    elif isinstance(x, np.ndarray):
+        x = x.view()
+        x.flags.writeable = False
+    return x, categorical
+
+
+def _without(x: Table, names: Iterable[object]) -> Table:
+    if not isinstance(x, pd.DataFrame):
+        return x
+    frame: pd.DataFrame = x
+    return frame.drop(columns=[name for name in frame.columns.tolist() if name in names])
+
+
+def _has_repeats(positions: Array) -> bool:
+    is_rising = (positions[1:] > positions[:-1]).all()  # the usual case, and quick to see
+    return not is_rising and bool(np.bincount(positions).max() > 1)
+
+
+def as_task(task: object) -> Task:
+    if not isinstance(task, Task):
+        raise TypeError(f"A learner learns from a Task, not a {type(task).__name__}. Pass cf.Task(data, outcome).")
+    return task
+
+
+rows.count.register(Task, len)
+rows.enter.register(Task, Task.nested)
+rows.take.register(Task, lambda task, positions: task._take(positions, is_fold=True))
+rows.reseed.register(Task, lambda task, seed: task.replace(seed=(task.seed * 1_000_003 + seed) % 2**31))
+
+
+@rows.roles.register(Task)
+def _roles(task: Task) -> rows.Roles:
+    strata = None if task.outcome is None else task.target
+    if strata is not None and task.weights is not None:  # not even the folds may feel an outcome of weight 0
+        strata = np.where(task.weights > 0, strata, strata[task.weights.argmax()])
+    named = {name: partial(getattr, task, role.replace("outcome", "y")) for role, name in task.role_names.items()}
+    return rows.Roles(
+        index=task.index,
+        table=task.x,
+        named=named,
+        strata=strata,
+        group=task.groups,
+        time=None if task.times is None else time_array(task.times),
+        copies=task.copies,
+        nested=task.is_fold or task.given is not None,
+        partial=task.is_fold,
+        origin=task.origin,
+    )

@@ -1,0 +1,18 @@
+"""What the step that made a column says of it."""
+
+from collections.abc import Hashable, Mapping
+from typing import TypeAlias
+
+import attrs
+
+
+@attrs.frozen
+class Variable:
+    name: str
+    source: Hashable
+    code: str
+    which: int = 0  # an indicator's slot, or an impact's class
+    saw_outcome: bool = False
+
+
+Notes: TypeAlias = Mapping[Hashable, Variable]  # by column name

@@ -1,0 +1,1 @@
+"""What out-of-fold predictions say about a learner."""

@@ -1,0 +1,117 @@
+"""A cross frame, with the model that new rows go through."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Protocol, TypeAlias, runtime_checkable
+
+import attrs
+import pandas as pd
+
+from crossfn.core.cross import cross_apply
+from crossfn.core.folds import Folds
+from crossfn.core.scheduling import Parts
+from crossfn.core.summing import sum_rows
+from crossfn.core.values import Recipe
+from crossfn.data.tables import Table
+from crossfn.data.task import Task, as_task
+from crossfn.data.variable import Notes
+from crossfn.learning.model import Model, average
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class CrossFit:
+    """A cross frame to train on, with the model to apply to new rows.
+
+    `task` is the rows that the `folds` cover, with `frame` as their predictors.
+
+    >>> cf.cross_fit(cf.mean(), cf.Task(np.zeros((6, 1)), np.arange(6.0)), folds=3)
+    <CrossFit: 6 rows, 1 columns, 3 folds>
+    """
+
+    frame: pd.DataFrame
+    model: Model
+    folds: Folds
+    task: Task
+
+    @staticmethod
+    def of(task: Task, folds: Folds, frame: Table, model: Model) -> "CrossFit":
+        return CrossFit(frame, model, folds, covered_task(task, folds, frame, model.column_notes()))
+
+    def __repr__(self) -> str:
+        rows, columns = self.frame.shape
+        return f"<{type(self).__name__}: {rows:,} rows, {columns:,} columns, {len(self.folds)} folds>"
+
+    def _repr_html_(self) -> str:
+        head = self.frame.head().to_html(max_cols=20) if isinstance(self.frame, pd.DataFrame) else ""
+        return f"<p>{repr(self)[1:-1]}</p>{head}"
+
+
+def covered_task(task: Task, folds: Folds, frame: Table, notes: Notes | None = None) -> Task:
+    """The rows of `task` that `folds` apply to, with `frame` as their predictors."""
+    covered = folds.covered
+    if len(covered) < len(task):
+        # Of the old predictors only the codes are worth slicing, to see whether they come through unchanged.
+        slim = task.replace(x=task.x[list(task.categorical)] if task.categorical else task.without_x().x)
+        task = slim[covered].replace(index=task.index[covered])
+    return task.with_x(frame, notes)
+
+
+def output_for(model: Model, rows: Task) -> Table:
+    """The model's output for the predictors of `rows`, under their labels."""
+    output = model.apply(as_task(rows).x)
+    if isinstance(output, pd.DataFrame):
+        output.index = rows.index
+    return output
+
+
+class Fittable(Protocol):
+    def fit(self, task: Task) -> Model: ...
+
+
+@runtime_checkable
+class Divisible(Protocol):
+    """A learner whose members can be fitted apart, and their models joined afterwards."""
+
+    def apart(self) -> Sequence[Fittable]: ...
+    def parts(self) -> Parts[Task, Table]: ...
+    def join_models(self, models: Sequence[Model]) -> Model: ...
+
+
+FoldFit: TypeAlias = tuple[Model, Table]
+
+
+def cross_and_average(learner: Fittable, task: Task, folds: Folds) -> tuple[Table, Model]:
+    """The cross frame, and the mean of the fold models."""
+    models = []
+
+    def outputs() -> Iterator[Table]:
+        for model, output in cross_apply(_KeepingModel(learner), task, folds, combine=iter):
+            models.append(model)
+            yield output
+
+    frame = sum_rows(outputs(), task, folds)
+    return frame, average(models)
+
+
+@attrs.frozen(eq=False, repr=False)
+class _KeepingModel(Recipe):
+    """A learner as a function of two tables that gives its model too."""
+
+    learner: Fittable
+
+    def __call__(self, train: Task, apply: Task) -> FoldFit:
+        model = self.learner.fit(train)
+        return model, output_for(model, apply)
+
+    def parts(self) -> Parts[Task, FoldFit] | None:
+        if not isinstance(self.learner, Divisible):
+            return None
+        own = self.learner.parts()
+        functions = [_KeepingModel(member) for member in self.learner.apart()]
+        return Parts(functions, partial(_joined, self.learner.join_models, own.join), overlap=own.overlap)
+
+
+def _joined(
+    join_models: Callable[[list[Model]], Model], join_outputs: Callable[[list[Table]], Table], fits: list[FoldFit]
+) -> FoldFit:
+    return join_models([model for model, _ in fits]), join_outputs([output for _, output in fits])

@@ -1,0 +1,98 @@
+"""Folds inside a learner, which must follow whichever of the user's rows reach them."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias, TypeVar, cast
+
+import attrs
+import numpy as np
+
+from crossfn.core.folds import Folds, restricted
+from crossfn.core.plan import Plan
+from crossfn.core.resolve import FoldsLike, Splitter, explicit, is_splitter, resolve, spanned
+from crossfn.core.rows import Roles
+from crossfn.core.values import Array
+from crossfn.data.task import Task
+
+DEFAULT_FOLDS = 5
+Refit: TypeAlias = bool | Callable[[Task], bool]
+SomePlan = TypeVar("SomePlan", bound=Plan)
+
+
+def frozen_folds(folds: FoldsLike | None) -> FoldsLike | None:
+    """Folds that a recipe can keep: a generator would be spent after one fit, and an array could change."""
+    if not isinstance(folds, Iterable) or isinstance(folds, Folds | str):
+        return folds
+    return np.array(folds) if hasattr(folds, "ndim") else list(folds)
+
+
+@attrs.frozen(eq=False)
+class Link:
+    """How one step of a chain is crossed for the next."""
+
+    folds: FoldsLike | None = attrs.field(default=None, converter=frozen_folds)
+    refit: Refit = True
+
+    def refits(self, task: Task) -> bool:
+        return self.refit(task) if callable(self.refit) else self.refit
+
+    def folds_for(self, task: Task) -> Folds:
+        """The folds, on the rows of `task`."""
+        task = task.nested()
+        if isinstance(self.folds, Plan):
+            return resolve(within(self.folds, task), task)
+        spelled = self.explicit_folds(task)
+        if spelled is None:
+            return resolve(DEFAULT_FOLDS if self.folds is None else self.folds, task)
+        if not len(spelled) and task.is_fold:  # one fold is all that is left, as when the outer folds are these
+            return resolve(DEFAULT_FOLDS, task)
+        return resolve(spelled, task)
+
+    def explicit_folds(self, task: Task) -> Folds | None:
+        """The folds cut down to the rows of `task`, if they were spelled out row by row."""
+        folds = self.folds
+        if folds is None or isinstance(folds, int | np.integer | Plan):
+            return None
+        if is_splitter(folds):
+            if not hasattr(folds, "test_fold"):  # of the splitters, only a PredefinedSplit is explicit
+                return None
+            folds = list(cast(Splitter, folds).split())
+        if isinstance(folds, Folds) and folds.made_for is not None:
+            places = task.origin.places_among(folds.made_for)
+            if places is not None:
+                return restricted(folds, places)
+        size, places = _table_meant(task, spanned(folds))
+        return restricted(explicit(folds, size, Roles()), places)
+
+    def options(self) -> list[str]:
+        """The settings that differ from the defaults, as they are written."""
+        options = []
+        if self.folds is not None:
+            options.append(f"folds={self.folds!r}")
+        if self.refit is not True:
+            options.append(f"refit={getattr(self.refit, '__name__', self.refit)}")
+        return options
+
+
+def within(plan: SomePlan, task: Task) -> SomePlan:
+    """`plan`, with any arrays that it was given for the user's rows cut down to the rows of `task`."""
+    cut_down = {}
+    for role, values in plan.arrays().items():
+        size, places = _table_meant(task, len(values))
+        if size == len(values):
+            cut_down[role] = values.array.take(places)
+    return attrs.evolve(plan, **cut_down) if cut_down else plan  # type: ignore[misc]
+
+
+def _table_meant(task: Task, size: int) -> tuple[int, Array]:
+    """The size of the table that a bare array for `size` rows is about, and where the rows of `task` stand in it.
+
+    An array cannot say which rows it was made for. The user's code made it, so they are rows that it has held: those
+    that it handed to the learner or, if these are too few, some that they were taken from.
+    """
+    held = list((task.given or task.origin).lineage())
+    exact = [origin for origin in held if origin.size == size]
+    larger = [origin for origin in held if origin.size > size]  # pairs need not reach the last row
+    meant = [*exact, *larger, *held][0]
+    places = task.origin.places_among(meant)
+    assert places is not None
+    return meant.size, places

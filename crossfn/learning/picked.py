@@ -1,0 +1,25 @@
+"""The model of any step that only picks columns."""
+
+import attrs
+import pandas as pd
+
+from crossfn.core.foreign import is_sparse
+from crossfn.data.names import Inputs, locate
+from crossfn.data.tables import Table, as_frame, index_of
+from crossfn.learning.model import Model
+
+
+@attrs.frozen(eq=False, repr=False)
+class Picked(Model):
+    inputs: Inputs
+    columns: pd.Index
+
+    def apply(self, x: Table) -> Table:
+        if is_sparse(x):
+            return self.inputs(x)[:, self.columns.to_numpy()]
+        if isinstance(x, pd.DataFrame) and self.inputs.named:  # the columns that were not picked may be absent
+            return self._pick(x)
+        return self._pick(as_frame(self.inputs(x))).set_axis(index_of(x))
+
+    def _pick(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.take(locate(self.columns, frame), axis=1)

@@ -1,0 +1,115 @@
+"""Fitting a penalised linear model to a task of numbers, for each of several penalties."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from crossfn.core.folds import Folds
+from crossfn.core.foreign import is_sparse
+from crossfn.core.summaries import complements
+from crossfn.core.values import Array
+from crossfn.data.tables import Matrix
+from crossfn.data.task import Task
+from crossfn.models import ridge
+from crossfn.models.threads import one_thread
+from crossfn.scoring.losses import Log
+
+if TYPE_CHECKING:
+    from sklearn.linear_model import LogisticRegression
+
+
+class Line(NamedTuple):
+    slopes: Array  # predictors by scores
+    offsets: Array
+
+    def score(self, x: Matrix) -> Array:
+        return np.asarray(x @ self.slopes + self.offsets)
+
+    def predict(self, x: Matrix, width: int) -> Array:
+        """The number, or the probabilities of `width` classes."""
+        return self.score(x) if width == 1 else Log().predict(self.score(x))
+
+
+def has_moments(task: Task) -> bool:
+    """Whether the problem is least squares, with a Gram matrix that is cheap beside the data."""
+    return task.kind == "regression" and not is_sparse(task.x) and task.x.shape[1] <= max(len(task), 200)
+
+
+def lines(task: Task, penalties: Array, *, exact: bool) -> Iterator[Line]:
+    """A line for each penalty. Those that are not `exact` are good enough to compare the penalties by."""
+    if not has_moments(task):
+        return _iterated(task, np.maximum(penalties, 1e-8), exact)
+    moments = ridge.moments(task.x, task.target, task.weights, np.arange(len(task)))
+    slopes, offsets = ridge.solve(moments, penalties)
+    return (Line(slopes[:, [at]], offsets[[at]]) for at in range(len(penalties)))
+
+
+def ridge_paths(task: Task, folds: Folds, penalties: Array) -> Iterator[Array] | None:
+    """Each fold's predictions, a column a penalty, from one pass over the rows. None where that cannot be done."""
+    if len(folds) * task.x.shape[1] ** 2 > max(task.x.size, 2**24):  # the folds' moments would outweigh the table
+        return None
+    training = complements(folds, partial(ridge.moments, task.x, task.target, task.weights), ridge.merge)
+    if training is None:
+        return None
+    fitted = (Line(*ridge.solve(moments, penalties)) for moments in training)
+    return (line.score(ridge.gather(task.x, held)) for held, line in zip(folds.applied(), fitted))
+
+
+def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
+    """scikit-learn's solvers on standardised columns, for classes and for wide or sparse tables."""
+    x, centre, scale = ridge.standardised(task.x, task.shares())
+    varies = bool(scale.any())
+    solved = _logistic(task, x, penalties, exact, varies=varies) if task.classes else _ridge(task, x, penalties)
+    for standard_slopes, standard_offsets in solved:
+        slopes = scale[:, None] * standard_slopes
+        offsets = standard_offsets - centre @ slopes
+        if len(task.classes) == 2:  # the one score is the log-odds of the second
+            yield Line(np.diff(slopes), np.diff(offsets))
+        else:
+            yield Line(slopes, offsets)
+
+
+def _ridge(task: Task, x: Matrix, penalties: Array) -> Iterator[Line]:
+    from sklearn.linear_model import Ridge
+
+    for penalty in penalties:
+        solver = Ridge(penalty, tol=1e-8)
+        with one_thread(), warnings.catch_warnings(action="ignore"):  # collinear columns are expected here
+            solver.fit(x, task.target, sample_weight=task.unit_weights())
+        yield Line(solver.coef_[:, None], np.atleast_1d(solver.intercept_))
+
+
+def _logistic(task: Task, x: Matrix, penalties: Array, exact: bool, *, varies: bool) -> Iterator[Line]:
+    """A score a class. Each penalty starts from the last one's solution."""
+    width = len(task.classes)
+    weights = task.unit_weights()
+    present = np.unique(task.target)
+    solver = _logistic_solver(x, len(present), exact)
+    for penalty in penalties:
+        slopes = np.zeros((x.shape[1], width))
+        offsets = np.full(width, -np.inf)  # a class that training lacks gets probability 0
+        if width == 1:
+            offsets[0] = 1
+        elif len(present) == 1 or not varies:
+            offsets[present] = np.log(np.bincount(task.target, weights)[present])
+        else:
+            solver.set_params(C=1 / penalty)
+            with one_thread(), warnings.catch_warnings(action="ignore"):  # separable classes are expected here
+                solver.fit(x, task.target, sample_weight=weights)
+            scored = present[-len(solver.intercept_) :]  # of two classes, the first has the score 0
+            offsets[present] = 0
+            offsets[scored] = solver.intercept_
+            slopes[:, scored] = solver.coef_.T
+        yield Line(slopes, offsets)
+
+
+def _logistic_solver(x: Matrix, classes: int, exact: bool) -> "LogisticRegression":
+    from sklearn.linear_model import LogisticRegression
+
+    is_small = not is_sparse(x) and x.shape[1] * max(classes - 1, 1) <= 100
+    if exact and is_small:
+        return LogisticRegression(solver="newton-cholesky", tol=1e-8, warm_start=True, max_iter=500)
+    return LogisticRegression(solver="lbfgs", tol=1e-4 if exact else 1e-3, warm_start=True, max_iter=500)

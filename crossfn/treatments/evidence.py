@@ -1,0 +1,87 @@
+"""What the codes of all the columns share: the weights and the outcome, summed for each fit."""
+
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from crossfn.core.values import Array
+from crossfn.data.task import Task
+from crossfn.treatments.fits import Fits
+
+
+def ratio(a: Array | float, b: Array) -> Array:
+    """`a / b`, or 0 where there is nothing to divide by."""
+    return np.asarray(a / np.where(b > 0, b, np.inf))
+
+
+@attrs.frozen(eq=False)
+class Target:
+    """An outcome column y, less a pivot."""
+
+    values: Array  # y, for each row
+    weighted: Array  # wy, for each row
+    total: Array  # Σwy, for each fit
+    squares: Array  # Σwy², for each fit
+    serves: Array  # a mask of the fits that use this pivot
+
+
+@attrs.frozen(eq=False, slots=False)
+class Evidence:
+    task: Task
+    fits: Fits
+
+    @cached_property
+    def weights(self) -> Array | None:
+        return None if self.task.weights is None else self.task.weights / self.task.weights.max()
+
+    @cached_property
+    def weight(self) -> Array:
+        """Σw, for each fit."""
+        weight = self.fits.totals(self.weights)
+        if not weight.all():
+            raise ValueError("All the training rows of a fold have weight 0. Give more rows a positive weight.")
+        return weight
+
+    @cached_property
+    def mean_weight(self) -> Array:
+        rows = self.weight if self.weights is None else self.fits.totals(self.weights > 0)
+        return self.weight / rows
+
+    def weigh(self, values: Array) -> Array:
+        return values if self.weights is None else self.weights * values
+
+    @cached_property
+    def targets(self) -> list[list[Target]]:
+        """For each outcome column, its versions about different pivots. Of two classes, the second is the column."""
+        if not self.task.classes:
+            return [self._about_pivots()]
+        width = len(self.task.classes)
+        classes = range(width) if width > 2 else [1]
+        return [[self._target((self.task.target == at).astype(float))] for at in classes]
+
+    def _target(self, values: Array) -> Target:
+        weighted = self.weigh(values)
+        total = self.fits.totals(weighted)
+        squares = total if self.task.classes else self.fits.totals(weighted * values)
+        return Target(values, weighted, total, squares, np.ones(self.fits.count, dtype=bool))
+
+    def _about_pivots(self) -> list[Target]:
+        """Sums of squares cancel when an outcome is far from 0, so there a fit first subtracts one of its own outcomes.
+
+        A pivot shared by all fits would carry a held-out outcome into their rounding.
+        """
+        y = self.task.target
+        raw = self._target(y)
+        needs_pivot = raw.total**2 > (1 - 1e-4) * raw.squares * self.weight  # mean² is nearly all of the mean square
+        versions = [] if needs_pivot.all() else [attrs.evolve(raw, serves=~needs_pivot)]
+        is_candidate = self.task.row_weights() > 0
+        while needs_pivot.any():
+            row = int(is_candidate.argmax())
+            in_its_block = self.fits.block == self.fits.block[row]
+            served = needs_pivot & (self.fits.totals(in_its_block) > 0)
+            if served.any():
+                versions.append(attrs.evolve(self._target(y - y[row]), serves=served))
+            needs_pivot &= ~served
+            is_candidate &= ~in_its_block
+        return versions
