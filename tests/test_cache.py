@@ -75,6 +75,20 @@ def test_changed_rows_roles_settings_or_versions_miss(fits, monkeypatch):
     assert len(fits) == 12
 
 
+def test_equal_rows_share_a_fit_unless_the_recipe_has_folds_for_their_table(fits):
+    task = example_task()
+    cf.tree().fit(cf.Task(task.x, task.y)[:20])
+    cf.tree().fit(cf.Task(task.x[:30], task.y[:30])[:20])
+    assert len(fits) == 1
+    twice = cf.Task(np.tile(np.arange(10.0), 2), np.tile(np.arange(10) / 2, 2))
+    labels = np.r_[np.arange(10) % 2, np.arange(10) % 3]
+    bagged = cf.bag(cf.stack([cf.mean()], cf.best(), folds=labels), 1, replace=False)
+    fits.clear()
+    for half in (twice[:10], twice[10:], twice[10:]):
+        bagged.fit(half)
+    assert len(fits) == 3 + 4
+
+
 class Mine(Ridge):
     pass
 

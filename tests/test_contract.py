@@ -60,8 +60,42 @@ def test_fit_may_call_super_take_options_or_come_from_a_mixin():
     class Mixed(Mixin, cf.Learner):
         pass
 
+    class Other(Mixin):
+        def fit(self, task):
+            return lambda x: np.full(len(x), 0.1)
+
+    class Diamond(Mixed, Other):
+        pass
+
+    class Static(cf.Learner):
+        fit = staticmethod(Share().fit)
+
+    assert Diamond().fit(TWO_CLASSES).predict(TWO_CLASSES.x[:1]).tolist() == ["low"]
+    assert Static().fit(TWO_CLASSES).args == (0.5,)
     assert Child().fit(TWO_CLASSES, rows=1).predict(TWO_CLASSES.x[:1]).tolist() == TWO_CLASSES.y[:1].tolist()
     assert Mixed().fit(TWO_CLASSES).predict(TWO_CLASSES.x[:1]).tolist() == ["mid"]
+
+
+def test_folds_bend_inside_a_users_code():
+    task = cf.Task(np.arange(9.0), np.arange(9.0) / 2, group=np.arange(9) // 3)
+    counts = cf.learner(lambda train, x: np.full(len(x), len(cf.kfold(5)(train))))
+    assert counts.fit(task).predict(task.x)[0] == 3
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_a_member_is_settled_with_or_without_a_refit(refit):
+    @attrs.frozen
+    class Dummies(cf.Learner):
+        levels: tuple = ()
+
+        def settle(self, task):
+            return Dummies(tuple(task.x["c"].unique()))
+
+        def fit(self, task):
+            return lambda x: pd.DataFrame({level: x["c"] == level for level in self.levels or task.x["c"].unique()})
+
+    task = cf.Task(pd.DataFrame({"c": [*"ab" * 10, "rare"]}), np.arange(21) / 2)
+    assert cf.stack([Dummies()], cf.linear(1.0), refit=refit).fit(task).frame.shape == (21, 3)
 
 
 def test_a_fit_that_breaks_the_contract_is_named():

@@ -1,5 +1,8 @@
 """Explicit folds inside a learner are read as the rows that they were made for."""
 
+import pickle
+
+import attrs
 import numpy as np
 import pytest
 from sklearn import model_selection
@@ -15,7 +18,7 @@ LABELS = np.arange(40) // 14  # in runs, so that by position they would often ke
 
 @pytest.mark.parametrize("outer", [2, cf.bootstrap(3)], ids=repr)
 @pytest.mark.parametrize("form", [list, lambda folds: folds, lambda folds: folds.owners()])
-@pytest.mark.parametrize("within", ["function", "learner"])
+@pytest.mark.parametrize("within", ["function", "lifted"])
 def test_folds_made_inside_a_users_code_are_those_folds(form, outer, within):
     checked = []
 
@@ -26,12 +29,17 @@ def test_folds_made_inside_a_users_code_are_those_folds(form, outer, within):
         checked.append(a)
         return lambda x: np.zeros(len(x))
 
-    class Checking(cf.Learner):
-        def fit(self, task):
-            return check(task)
-
-    cf.cross_apply(check if within == "function" else Checking(), TASK, outer, combine=list)
+    lifted = cf.learner(check, lambda model, x: model(x))
+    cf.cross_apply(check if within == "function" else lifted, TASK, outer, combine=list)
     assert len(checked) >= 2
+
+
+@attrs.frozen
+class Reversing(cf.Learner):
+    learner: cf.Learner
+
+    def fit(self, task):
+        return self.learner.fit(task[::-1])
 
 
 def inner_folds(run, folds):
@@ -51,6 +59,7 @@ def inner_folds(run, folds):
     "run",
     [
         lambda stack: cf.bag(stack, 6).fit(NUMBERED),
+        lambda stack: cf.bag(Reversing(stack), 6).fit(NUMBERED),
         lambda stack: cf.cross_apply(stack, NUMBERED, cf.bootstrap(6)),
         lambda stack: cf.evaluate(stack, NUMBERED, cf.bootstrap(6)),
         lambda stack: cf.importance(stack, NUMBERED, cf.bootstrap(6)),
@@ -79,6 +88,18 @@ def test_folds_follow_a_shuffled_task_and_go_by_position_on_another_table():
     assert cf.cross_apply(lambda a, b: set(b.y), shuffled, folds, combine=list)[0] == set(range(14))
     rebuilt = cf.Task(shuffled.x, shuffled.target)
     assert cf.cross_apply(lambda a, b: list(b.y), rebuilt, folds, combine=list)[0] == list(shuffled.y[:14])
+
+
+def test_followed_draws_keep_their_seeds():
+    seeds = cf.cross_apply(lambda a, b: a.seed, NUMBERED[::-1], cf.bootstrap(3)(NUMBERED), combine=set)
+    assert len(seeds) == 3
+
+
+def test_a_slice_stays_small_however_it_was_made():
+    task = cf.Task(np.zeros(100_000), np.arange(100_000.0))[1000:][:10]
+    for _ in range(2000):
+        task = task[::-1]
+    assert len(pickle.dumps(task)) < 5000
 
 
 def test_a_predefined_split_is_restricted_like_labels():

@@ -348,6 +348,13 @@ def test_a_combiner_may_be_a_chain(first):
     model, plain = (cf.stack(PAIR, combiner).fit(task) for combiner in (first >> cf.linear(), cf.linear()))
     assert_same(model.frame, plain.frame, "frame"), assert_same(model.leaderboard, plain.leaderboard, "leaderboard")
     assert list(model.members) == ["linear", "tree"]
+    assert len(model.steps) == 3
+
+
+def test_feature_weighted_takes_its_columns_from_what_reaches_mixed_branches():
+    branches = cf.treat() >> cf.beside([cf.linear(1.0), SelectKBest(f_regression, k=1)])
+    model = (branches >> cf.feature_weighted(["level_impact"])).fit(example_task(messy=True))
+    assert "linear_x_level_impact" in model.coef
 
 
 def test_evaluate_leaves_a_stack_its_own_folds():

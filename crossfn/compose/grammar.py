@@ -38,29 +38,41 @@ class Enclosing(Protocol):
 
 
 def linked(a: Learner, b: Learner, link: Link) -> Learner:
+    """The first case that fits decides. `Shared` and `Stack` are kinds of `Chain`."""
     match a, b:
-        case _, Chain():  # a >> (b >> c) is (a >> b) >> c
+        case _, Chain():
+            # a >> (b >> c) is (a >> b) >> c
             return linked(linked(a, b.first, link), b.last, b.link)
-        case _, Enclosing():  # a >> stop_early(b) is stop_early(a >> b)
+        case _, Enclosing():
+            # a >> stop_early(b) is stop_early(a >> b)
             return b.enclosing(lambda inner: linked(a, inner, link))
         case _, Beside(gives=Gives.PREDICTION):
+            # Members behind common steps.
             return Shared(a, b, link)
-        case _, Beside() if b.has_predictor():  # which must be crossed together with a, as its neighbours must not
+        case _, Beside() if b.has_predictor():
+            # A predictor is crossed together with a, and other steps are not. So each branch gets its own a.
             return Beside({name: linked(a, branch, link) for name, branch in b.learners.items()})
         case _, Combiner() if b.carried:
-            return Stack(_carrying(a, b.carried), b, link)
-        case Beside(gives=Gives.PREDICTION) | Shared(), _:
-            return Stack(a, b, link)
-        case Stack(), _ if a.gives is not Gives.PREDICTION:  # the combiner is itself a chain, and goes on
+            # The columns that the combiner needs ride along with the members.
+            return _stack_or_chain(_carrying(a, b.carried), b, link)
+        case Stack(), _ if a.gives is not Gives.PREDICTION:
+            # The combiner is itself a chain, and goes on.
             return Stack(a.members, linked(a.combiner, b, link), a.link)
         case _:
-            return Chain(a, b, link)
+            return _stack_or_chain(a, b, link)
 
 
-def _carrying(members: Learner, columns: tuple[Hashable, ...]) -> Beside | Shared:
+def _stack_or_chain(a: Learner, b: Learner, link: Link) -> Chain:
+    """Whatever follows predictors side by side is their combiner."""
+    if isinstance(a, Beside | Shared) and a.gives is Gives.PREDICTION:
+        return Stack(a, b, link)
+    return Chain(a, b, link)
+
+
+def _carrying(members: Learner, columns: tuple[Hashable, ...]) -> Learner:
     """`members`, with the named columns beside their predictions."""
     if isinstance(members, Chain):
-        return Shared(members.first, _beside_columns(members.last, columns), members.link)
+        return linked(members.first, _beside_columns(members.last, columns), members.link)
     return _beside_columns(members, columns)
 
 
@@ -68,11 +80,21 @@ def _beside_columns(members: Learner, columns: tuple[Hashable, ...]) -> Beside:
     learners = members.learners if isinstance(members, Beside) else library(members)
     if clash := [name for name in columns if name in learners]:
         raise ValueError(f"{listing(clash)} names both a column and a learner. Rename the learner.")
-    carrier = Columns(columns)
+    carrier: Learner = Columns(columns)
+    if isinstance(members, Beside) and members.gives is not Gives.PREDICTION:
+        carrier = _behind_common_steps(carrier, list(learners.values()))
     if carrier in learners.values():
         return Beside(learners)
     name = safe_names([*learners, "columns"])[-1]
     return Beside({**learners, name: carrier})
+
+
+def _behind_common_steps(learner: Learner, branches: list[Learner]) -> Learner:
+    """`learner`, behind any steps that were distributed over the `branches`."""
+    chains = [branch for branch in branches if isinstance(branch, Chain)]
+    if len(chains) < len(branches) or any(one.first != chains[0].first for one in chains):
+        return learner
+    return Chain(chains[0].first, learner, chains[0].link)
 
 
 # `Learner` stands below chains, so it gets its operator here.

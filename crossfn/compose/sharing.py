@@ -44,20 +44,28 @@ def shared_fits(members: Learner, combiner: Learner, refit: bool, task: Task, fo
     without_pairs = Folds(len(task), len(pairs), partial(_without, labels, pairs))
     outputs = dict(zip(pairs, cross_apply(members, task, without_pairs, combine=list)))
 
-    def output_on(fold: int, also_without: int) -> Table:
-        pair = (min(fold, also_without), max(fold, also_without))
+    def output(*, on: int, also_without: int) -> Table:
+        """The members' output on the fold `on`, from their fit without it and one other."""
+        pair = (min(on, also_without), max(on, also_without))
         labels_held = labels[np.isin(labels, pair)]
-        return rows.take(outputs[pair], np.flatnonzero(labels_held == fold))
+        return rows.take(outputs[pair], np.flatnonzero(labels_held == on))
 
     roles = task.without_x()
-    for number, fold in enumerate(folds):
-        others = [other for other in numbers if other != number]
-        by_inner_fold = rows.bind(*(output_on(other, also_without=number) for other in others))
-        in_row_order = np.argsort(np.argsort(labels[fold.train], kind="stable"))
-        handed = rows.take(roles, fold.train).with_x(rows.take(by_inner_fold, in_row_order))
-        new_rows = mean_of(output_on(number, also_without=other) for other in ([number] if refit else others))
-        held = rows.take(task, fold.apply).with_x(new_rows)
-        yield output_for(combiner.fit(handed), held)
+    for outer, fold in enumerate(folds):
+        inners = [number for number in numbers if number != outer]
+
+        # The combiner learns from each inner fold, predicted without that fold and without the outer one.
+        by_inner_fold = rows.bind(*(output(on=inner, also_without=outer) for inner in inners))
+        rows_by_fold = np.argsort(labels[fold.train], kind="stable")
+        frame = rows.take(by_inner_fold, np.argsort(rows_by_fold))  # back in the order of the rows
+        blend = combiner.fit(rows.take(roles, fold.train).with_x(frame))
+
+        # It is applied to the outer fold, predicted by the refit or else by those same fits.
+        if refit:
+            new_rows = output(on=outer, also_without=outer)
+        else:
+            new_rows = mean_of(output(on=outer, also_without=inner) for inner in inners)
+        yield output_for(blend, rows.take(task, fold.apply).with_x(new_rows))
 
 
 def _without(labels: Array, pairs: list[tuple[int, int]], number: int) -> Fold:

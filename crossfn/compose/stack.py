@@ -45,16 +45,18 @@ class Stack(Chain):
 
     def fit(self, task: Task) -> "Stacked":
         folds = self.link.folds_for(task)
-        fold_models = None
         if self.link.refits(task):
             frame = cross_apply(self.members, task, folds)
+            fold_models = None
         else:
             frame, fold_models = cross_and_average(self.members, task, folds)
         handed = covered_task(task, folds, frame)
         combiner = self.combiner.fit(handed)
+
+        # New rows go through the members that the combiner uses: refitted on everything, or else as they are.
         used = self._used_by(combiner)
         members = self.members.only(used).fit(task) if fold_models is None else _only(fold_models, used)
-        board = self.leaderboard(handed, folds.owners()[folds.covered])
+        board = self.leaderboard(handed, folds.owner_of_covered())
         if isinstance(combiner, Weighted):
             board["weight"] = combiner.weights
         return Stacked(members, combiner, frame, used, board)
@@ -84,7 +86,7 @@ class Stack(Chain):
 
     def __repr__(self) -> str:
         arguments = [library_repr(self.members.learners)]
-        name = self.label() if repr(self.combiner).endswith("()") else "stack"
+        name = self.label() if self.judged_by is None else "stack"
         if name == "stack":
             arguments.append(repr(self.combiner))
         call = f"{name}({', '.join([*arguments, *self.link.options()])})"

@@ -50,8 +50,8 @@ class Steps(Model):
 
     @property
     def steps(self) -> tuple[Model, ...]:
-        earlier = self.before.steps if isinstance(self.before, Steps) else (self.before,)
-        return (*earlier, self.last)
+        earlier, later = (part.steps if isinstance(part, Steps) else (part,) for part in (self.before, self.last))
+        return (*earlier, *later)
 
     def apply(self, x: Table) -> Table:
         output = self.last.apply(self.before.apply(x))

@@ -94,6 +94,16 @@ class Folds(Sequence[Fold]):
             owners[positions] = number
         return owners
 
+    def owner_of_covered(self) -> Array:
+        """The same, for the covered rows alone."""
+        return np.asarray(self.owners()[self.covered])
+
+    def places_of(self, rows: Origin | None) -> Array | None:
+        """Where some rows stand among those that the folds were made for. None if they are others, or unknown."""
+        if rows is None or self.made_for is None:
+            return None
+        return rows.places_among(self.made_for)
+
     def __repr__(self) -> str:
         return f"<Folds: {len(self)} over {self.size:,} rows, applied to {len(self.covered):,}>"
 
@@ -140,7 +150,7 @@ def restricted(folds: Folds, places: Array) -> Folds:
         times_drawn = np.bincount(side, minlength=folds.size)
         return np.repeat(np.arange(len(places)), times_drawn[places])
 
-    every = [Fold(moved(fold.train), moved(fold.apply)) for fold in folds]
+    every = [Fold(moved(fold.train), moved(fold.apply), fold.seed) for fold in folds]
     return listed(len(places), [fold for fold in every if len(fold.train) and len(fold.apply)])
 
 

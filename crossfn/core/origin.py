@@ -1,17 +1,28 @@
-"""The identity of rows: which table they came from, and where they stood in it."""
+"""The identity of rows: which tables they came from, and where they stood in each."""
 
-import uuid
-from collections.abc import Iterator
+import secrets
+from functools import partial
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from crossfn.core.values import Array
 
+MOST_REMEMBERED = 16  # tables between some rows and the whole, so that endless slicing costs no more
+
+
+class Source(NamedTuple):
+    """A table that some rows came from."""
+
+    key: int
+    size: int
+    places: Array  # where those rows stand in it
+
 
 @attrs.frozen(eq=False)
 class Origin:
-    """`size` rows: a whole table, or the rows at `positions` of a `parent`.
+    """`size` rows, and the tables that they were taken from: the nearest first, and the whole one last.
 
     >>> table = Origin(5)
     >>> table.take(np.array([4, 2, 0])).take(np.array([0, 0, 1])).places_among(table)
@@ -19,33 +30,31 @@ class Origin:
     """
 
     size: int
+    sources: tuple[Source, ...] = ()
     # Unlike the identity of an object, this survives the journey to a worker.
-    table: uuid.UUID = attrs.Factory(uuid.uuid4)
-    parent: "Origin | None" = None
-    positions: Array | None = None
+    key: int = attrs.Factory(partial(secrets.randbits, 63))
 
     def take(self, positions: Array) -> "Origin":
-        return Origin(len(positions), self.table, self, positions)
+        sources = [Source(self.key, self.size, positions)]
+        sources += [Source(key, size, places[positions]) for key, size, places in self.sources]
+        del sources[MOST_REMEMBERED:-1]
+        return Origin(len(positions), tuple(sources))
 
-    def lineage(self) -> Iterator["Origin"]:
-        """These rows, then those that they were taken from, and so on up to the whole table."""
-        yield self
-        if self.parent is not None:
-            yield from self.parent.lineage()
+    def lineage(self) -> list[Source]:
+        """These rows as a table of their own, and then their sources."""
+        return [Source(self.key, self.size, np.arange(self.size)), *self.sources]
 
     def places_among(self, other: "Origin") -> Array | None:
         """Where each of these rows stands among the `other` rows. None if any of them is not there."""
-        if other.table != self.table:
+        lineage = self.lineage()
+        for source in lineage:
+            if source.key == other.key:
+                return source.places
+        # These rows were not taken from the others, but the two may meet in the whole table.
+        ours, theirs = lineage[-1], other.lineage()[-1]
+        if ours.key != theirs.key:
             return None
-        places = np.arange(self.size)
-        for ancestor in self.lineage():
-            if ancestor is other:
-                return places
-            if ancestor.positions is not None:
-                places = ancestor.positions[places]
-        # `other` is no ancestor, so the two meet in the whole table.
-        *_, whole = other.lineage()
-        place_in_other = np.full(whole.size, -1)
-        place_in_other[other.places_among(whole)] = np.arange(other.size)
-        found: Array = place_in_other[places]
+        place_in_other = np.full(theirs.size, -1)
+        place_in_other[theirs.places] = np.arange(other.size)
+        found: Array = place_in_other[ours.places]
         return found if (found >= 0).all() else None

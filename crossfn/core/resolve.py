@@ -91,10 +91,9 @@ def explicit(folds: object, size: int, known: Roles) -> Folds:
 
 def _on_these_rows(folds: Folds, size: int, known: Roles) -> Folds:
     """Folds follow the rows that they were made for. On any other rows, they go by position."""
-    if known.origin is not None and folds.made_for is not None and folds.made_for is not known.origin:
-        places = known.origin.places_among(folds.made_for)
-        if places is not None and not np.array_equal(places, np.arange(folds.size)):
-            return restricted(folds, places)
+    places = None if folds.made_for is known.origin else folds.places_of(known.origin)
+    if places is not None and not np.array_equal(places, np.arange(folds.size)):
+        return restricted(folds, places)
     if folds.size != size:
         raise ValueError(f"The folds were made for {folds.size} rows, and the data has {size}. Pass their plan.")
     return folds

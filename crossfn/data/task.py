@@ -49,8 +49,9 @@ class Task:
     role_names: Mapping[str, Hashable] = {}
     notes: Notes = {}  # noqa: RUF008  (a Mapping, which nothing writes to)
     copies: Array | None = None  # equal for copies of one row
-    given: Origin | None = None  # inside a learner: the rows that the user's code handed over
-    is_fold: bool = False
+    is_fold: bool = False  # one side of a fold
+    is_nested: bool = False  # inside a learner. There, as in a fold, folds bend to the rows that are left
+    given: int | None = None  # the origin's key of the rows that the user's function handed to a learner
     seed: int = 0  # of the random draw that these rows are
 
     def __init__(
@@ -183,11 +184,11 @@ class Task:
         return self.with_x(np.empty((len(self), 0)))
 
     def nested(self) -> "Task":
-        """This task as the inside of a learner sees it, where folds bend to the rows that are left."""
-        return self if self.given is not None else self.replace(given=self.origin)
+        """This task as the inside of a learner sees it."""
+        return self if self.given is not None else self.replace(is_nested=True, given=self.origin.key)
 
     def for_user(self) -> "Task":
-        """A copy for a user's code, which is free to write to its table, and to make folds for these very rows."""
+        """A copy for a user's function, which is free to write to its table, and to make folds for these very rows."""
         return self.replace(x=self.x.copy(), given=None)
 
     def weighed(self) -> "Task":
@@ -302,7 +303,7 @@ def _roles(task: Task) -> rows.Roles:
         group=task.groups,
         time=None if task.times is None else time_array(task.times),
         copies=task.copies,
-        nested=task.is_fold or task.given is not None,
+        nested=task.is_fold or task.is_nested,
         partial=task.is_fold,
         origin=task.origin,
     )

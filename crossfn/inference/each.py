@@ -25,6 +25,8 @@ Predictions: TypeAlias = dict[tuple[str, ...], Array]  # by (learner,), and for 
 
 @attrs.frozen(eq=False, repr=False)
 class Each(Recipe):
+    """Build it with `of`, which gives each stack a combiner that reports."""
+
     learners: dict[str, Learner]
 
     @staticmethod
@@ -46,7 +48,7 @@ class Each(Recipe):
         if not isinstance(self.learners[name], Stack):
             return {(name,): finite(prediction_values(output, outcome, f"The learner {name!r}"), name)}
         report = as_frame(output)
-        _, *others = report.columns[:: outcome.width]
+        _, *others = report.columns[:: outcome.width]  # the first is the stack's own prediction
         keys = [(name,), *((name, other) for other in others)]
         return dict(zip(keys, np.hsplit(finite(report.to_numpy(), name), len(keys))))
 

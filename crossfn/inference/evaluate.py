@@ -82,7 +82,7 @@ def _fold_scores(
 def _summary(losses: pd.DataFrame, task: Task, folds: Folds) -> pd.DataFrame:
     """From a loss for each covered row and learner, a row a learner."""
     covered = task[folds.covered]
-    fold_of_row = folds.owners()[folds.covered]
+    fold_of_row = folds.owner_of_covered()
     values = losses.to_numpy()
     mean, se = mean_and_se(values, covered, fold_of_row)
     _, se_to_best = mean_and_se(values - values[:, [mean.argmin()]], covered, fold_of_row)

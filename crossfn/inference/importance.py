@@ -30,7 +30,7 @@ def importance(learner: object, task: Task, folds: FoldsLike = 5, *, loss: LossL
         raise ValueError("Folds of one row leave nothing to shuffle. Pass folds=5.")
     rises = cross_apply(_FitAndShuffle(lift(learner), of_row), task, folds)
     covered = task.without_x()[folds.covered]
-    mean, se = mean_and_se(rises.to_numpy(), covered, folds.owners()[folds.covered])
+    mean, se = mean_and_se(rises.to_numpy(), covered, folds.owner_of_covered())
     return importance_table(task, mean, se)
 
 

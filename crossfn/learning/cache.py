@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from crossfn.core.settings import config, settings
+from crossfn.core.values import Recipe
 from crossfn.data.task import Task
+from crossfn.learning.link import Link
 
 Result = TypeVar("Result")
 
@@ -31,10 +33,11 @@ def remembered(recipe: object, task: Task, compute: Callable[[], Result]) -> Res
 
     # A fit is stored whole or not at all: the 500 trees of a forest get no entries of their own.
     with config(cache=None):
-        versions = _versions(recipe)
-        if versions is None:
+        census = _census(recipe)
+        if census is None or not census.libraries <= VOUCHED:
             return compute()
-        key = joblib.hash([recipe, versions, _content(task)], hash_name="sha1")
+        content = _content(task, with_origin=census.names_rows)
+        key = joblib.hash([recipe, _versions(census.libraries), content], hash_name="sha1")
         stored = joblib.Memory(folder, verbose=0).cache(_entry, ignore=["compute"])
         result: Result = stored(key, compute)
     return result
@@ -44,15 +47,16 @@ def _entry(key: str, compute: Callable[[], Result]) -> Result:
     return compute()
 
 
-def _content(task: Task) -> dict[str, object]:
+def _content(task: Task, *, with_origin: bool) -> dict[str, object]:
     """The task's fields, without what may differ between equal tasks."""
     content = dict(vars(task))
     if isinstance(task.x, pd.DataFrame):  # how pandas happens to group the columns in memory must not matter
         content["x"] = [(name, str(column.dtype), column.array) for name, column in task.x.items()]
     if task.outcome is not None:
         content["outcome"] = (task.outcome.name, task.classes)
-    content["origin"] = [(origin.size, origin.positions) for origin in task.origin.lineage()]
-    content["given"] = [origin is task.given for origin in task.origin.lineage()]
+    del content["origin"], content["given"]
+    if with_origin:
+        content["origin"] = [(table.size, table.places, table.key == task.given) for table in task.origin.lineage()]
     return content
 
 
@@ -60,26 +64,30 @@ class _Census(pickle.Pickler):
     """Walks a recipe as pickle does, and notes the library of each class and function that it meets."""
 
     libraries: frozenset[str] = frozenset(ALWAYS_USED)
+    names_rows = False  # whether it has folds or strata of its own, which may depend on where the rows stood
 
     def reducer_override(self, value: object) -> Any:
         is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
         module = value.__module__ if is_code else type(value).__module__
         self.libraries |= {str(module).partition(".")[0]}
+        if isinstance(value, Link | Recipe):
+            self.names_rows |= any(getattr(value, name, None) is not None for name in ("folds", "strata"))
         return NotImplemented
 
 
-def _versions(recipe: object) -> dict[str, object] | None:
-    """What identifies the code that `recipe` runs, or None if nothing does."""
-    import sklearn
-
+def _census(recipe: object) -> _Census | None:
     census = _Census(io.BytesIO())
     try:
         census.dump(recipe)
     except (pickle.PicklingError, AttributeError, TypeError):  # a lambda, or a local class
         return None
-    if not census.libraries <= VOUCHED:
-        return None
-    versions = {name: getattr(sys.modules[name], "__version__", sys.version) for name in sorted(census.libraries)}
+    return census
+
+
+def _versions(libraries: frozenset[str]) -> dict[str, object]:
+    import sklearn
+
+    versions = {name: getattr(sys.modules[name], "__version__", sys.version) for name in sorted(libraries)}
     return {**versions, "source": _own_source(), "output": sklearn.get_config()["transform_output"]}
 
 

@@ -1,6 +1,7 @@
 """What happens around every learner's `fit`, ours and users' alike."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from types import CellType, MethodType
 from typing import ClassVar, Protocol
@@ -19,20 +20,39 @@ class Terms(Protocol):
     sees_weightless_rows: ClassVar[bool]
 
 
+def put_under_contract(cls: type[Terms]) -> None:
+    """Wrap the `fit` that a new subclass of `Learner` has, however it came by it."""
+    fit = inspect.getattr_static(cls, "fit")
+    if isinstance(fit, CheckedFit):
+        return
+
+    def bound_late(learner: Terms, *arguments: object, **options: object) -> object:
+        """A mixin's method stays where it is, so that a later subclass may still come before it."""
+        method = fit.__get__(learner, type(learner)) if is_own else super(cls, learner).fit  # type: ignore[misc]
+        return method(*arguments, **options)
+
+    is_own = "fit" in vars(cls)
+    if is_own and inspect.isfunction(fit):
+        checked = CheckedFit(fit, is_ours=cls.__module__.startswith("crossfn."))
+    else:
+        checked = CheckedFit(bound_late, is_ours=False)
+    cls.fit = checked  # type: ignore[attr-defined]
+
+
 class CheckedFit:
     """A `fit` method under the contract: it gets a Task without the rows of weight 0, and its result is a Model."""
 
-    def __init__(self, fit: Callable[..., object]) -> None:
+    def __init__(self, fit: Callable[..., object], *, is_ours: bool) -> None:
         functools.update_wrapper(self, fit)
         self.written = fit
-        self.is_ours = fit.__module__.startswith("crossfn.")
+        self.is_ours = is_ours
 
     def __call__(self, learner: Terms, task: Task, *arguments: object, **options: object) -> Model:
         task = as_task(task).nested()
         if not learner.sees_weightless_rows:
             task = task.weighed()
         if not self.is_ours:
-            model = self.written(learner, task.for_user(), *arguments, **options)
+            model = self.written(learner, task.replace(x=task.x.copy()), *arguments, **options)
         elif learner.is_cached:
             model = remembered(learner, task, lambda: self.written(learner, task))
         else:

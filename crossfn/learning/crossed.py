@@ -66,6 +66,7 @@ def output_for(model: Model, rows: Task) -> Table:
 
 class Fittable(Protocol):
     def fit(self, task: Task) -> Model: ...
+    def settle(self, task: Task) -> "Fittable": ...
 
 
 @runtime_checkable
@@ -102,6 +103,9 @@ class _KeepingModel(Recipe):
     def __call__(self, train: Task, apply: Task) -> FoldFit:
         model = self.learner.fit(train)
         return model, output_for(model, apply)
+
+    def settle(self, task: Task) -> "_KeepingModel":
+        return _KeepingModel(self.learner.settle(task))
 
     def parts(self) -> Parts[Task, FoldFit] | None:
         if not isinstance(self.learner, Divisible):

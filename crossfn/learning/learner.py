@@ -8,7 +8,7 @@ from crossfn.core.folds import Folds
 from crossfn.core.values import Recipe
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
-from crossfn.learning.contract import CheckedFit
+from crossfn.learning.contract import put_under_contract
 from crossfn.learning.crossed import CrossFit, cross_and_average, output_for
 from crossfn.learning.model import Model
 
@@ -59,7 +59,7 @@ class Learner(Recipe):
             frame = cross_apply(self, task, folds)
             model = self.settle(task).fit(task)
         else:
-            frame, model = cross_and_average(self.settle(task), task, folds)
+            frame, model = cross_and_average(self, task, folds)
         return CrossFit.of(task, folds, frame, model)
 
     def settle(self, task: Task) -> "Learner":
@@ -77,8 +77,8 @@ class Learner(Recipe):
 
     def __init_subclass__(cls, **options: object) -> None:
         super().__init_subclass__(**options)
-        if cls.fit is not Learner.fit and not isinstance(cls.fit, CheckedFit):
-            cls.fit = CheckedFit(cls.fit)  # type: ignore[method-assign,assignment]
+        if cls.fit is not Learner.fit:
+            put_under_contract(cls)
 
     def __sklearn_clone__(self) -> Self:
         return self

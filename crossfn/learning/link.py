@@ -1,16 +1,17 @@
 """Folds inside a learner, which must follow whichever of the user's rows reach them."""
 
 from collections.abc import Callable, Iterable
+from itertools import dropwhile
 from typing import TypeAlias, TypeVar, cast
 
 import attrs
 import numpy as np
 
 from crossfn.core.folds import Folds, restricted
+from crossfn.core.origin import Source
 from crossfn.core.plan import Plan
 from crossfn.core.resolve import FoldsLike, Splitter, explicit, is_splitter, resolve, spanned
 from crossfn.core.rows import Roles
-from crossfn.core.values import Array
 from crossfn.data.task import Task
 
 DEFAULT_FOLDS = 5
@@ -56,12 +57,10 @@ class Link:
             if not hasattr(folds, "test_fold"):  # of the splitters, only a PredefinedSplit is explicit
                 return None
             folds = list(cast(Splitter, folds).split())
-        if isinstance(folds, Folds) and folds.made_for is not None:
-            places = task.origin.places_among(folds.made_for)
-            if places is not None:
-                return restricted(folds, places)
-        size, places = _table_meant(task, spanned(folds))
-        return restricted(explicit(folds, size, Roles()), places)
+        if isinstance(folds, Folds) and (places := folds.places_of(task.origin)) is not None:
+            return restricted(folds, places)
+        table = _table_meant(task, spanned(folds))
+        return restricted(explicit(folds, table.size, Roles()), table.places)
 
     def options(self) -> list[str]:
         """The settings that differ from the defaults, as they are written."""
@@ -77,22 +76,24 @@ def within(plan: SomePlan, task: Task) -> SomePlan:
     """`plan`, with any arrays that it was given for the user's rows cut down to the rows of `task`."""
     cut_down = {}
     for role, values in plan.arrays().items():
-        size, places = _table_meant(task, len(values))
-        if size == len(values):
-            cut_down[role] = values.array.take(places)
+        table = _table_meant(task, len(values))
+        if table.size == len(values):
+            cut_down[role] = values.array.take(table.places)
     return attrs.evolve(plan, **cut_down) if cut_down else plan  # type: ignore[misc]
 
 
-def _table_meant(task: Task, size: int) -> tuple[int, Array]:
-    """The size of the table that a bare array for `size` rows is about, and where the rows of `task` stand in it.
+def _table_meant(task: Task, size: int) -> Source:
+    """Which of the tables that `task` came from a bare array for `size` rows is about.
 
-    An array cannot say which rows it was made for. The user's code made it, so they are rows that it has held: those
-    that it handed to the learner or, if these are too few, some that they were taken from.
+    Unlike `Folds`, an array cannot say. It is older than any sample that a learner drew, so the tables that the user's
+    function held come first, however many rows such a sample has.
     """
-    held = list((task.given or task.origin).lineage())
-    exact = [origin for origin in held if origin.size == size]
-    larger = [origin for origin in held if origin.size > size]  # pairs need not reach the last row
-    meant = [*exact, *larger, *held][0]
-    places = task.origin.places_among(meant)
-    assert places is not None
-    return meant.size, places
+    lineage = task.origin.lineage()
+    held = list(dropwhile(lambda table: table.key != task.given, lineage)) or lineage
+    for table in [*held, *lineage]:
+        if table.size == size:
+            return table
+    for table in held:
+        if table.size > size:  # pairs need not reach the last row
+            return table
+    return held[0]

@@ -41,7 +41,7 @@ class Fits:
             return cls(block, trains_on, slice(None), block, count)
         if folds.uses.max() > 1:
             return None
-        return cls(block.astype(np.int8), trains_on, folds.covered, folds.owners()[folds.covered], count)
+        return cls(block.astype(np.int8), trains_on, folds.covered, folds.owner_of_covered(), count)
 
     @property
     def is_partition(self) -> bool:
