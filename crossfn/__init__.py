@@ -10,6 +10,7 @@ from crossfn.compose.picking import columns
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Fold, Folds
 from crossfn.core.leaks import LeakError
+from crossfn.core.messages import DataWarning
 from crossfn.core.plan import Plan
 from crossfn.core.plans import bootstrap, holdout, kfold, leave_one_out, time_folds
 from crossfn.core.settings import config
@@ -43,6 +44,7 @@ __version__ = "0.2.0.dev0"
 __all__ = [
     "Audit",
     "CrossFit",
+    "DataWarning",
     "Fold",
     "Folds",
     "InSampleWarning",

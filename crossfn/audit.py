@@ -78,14 +78,15 @@ def audit(prepare: Callable[[Task], object], task: Task, *, seed: int = 0) -> Au
     >>> cf.audit(lambda t: cf.cross_apply(cf.treat(), t), task).leaks
     False
     """
-    as_task(task).need_outcome("audit()")
+    task = as_task(task).announced()
+    task.need_outcome("audit()")
     if len(task) < LEAST_ROWS or not np.ptp(task.target):
         raise ValueError(f"audit() needs at least {LEAST_ROWS} rows, and an outcome that varies. Pass more data.")
     random = np.random.default_rng(seed)
     runs = []
     checksums = set()
     for _ in range(SHUFFLES):
-        shuffled = task.for_user().replace(target=random.permutation(task.target))
+        shuffled = task.replace(x=task.x.copy(), target=random.permutation(task.target))
         with global_seed(int(random.integers(2**31))):
             covered, output = _numeric_output(prepare(shuffled), shuffled)
         checksums.add(zlib.crc32(output.to_numpy().tobytes()))

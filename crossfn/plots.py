@@ -111,7 +111,7 @@ def codes(prepared: CrossFit, task: Task, variable: str, *, ax: Axes | None = No
         label += f" is {_text(task.classes[which])}"
         jitter = np.random.default_rng(0).uniform(0.01, 0.08, len(y))  # each way has its own band of points
     ax = _axes(ax, xlabel=_text(variable), ylabel=label)
-    naive = prepared.model.apply(task[prepared.folds.covered[at]].x)
+    naive = prepared.model.apply(task[prepared.folds.covered[at]].table)
     _points_and_line(ax, as_frame(naive)[variable].to_numpy(), y, -jitter, "naive", ORANGE)
     _points_and_line(ax, prepared.frame[variable].to_numpy()[at], y, jitter, "cross-fitted", BLUE)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderpad=0)

@@ -20,7 +20,7 @@ from crossfn.data.names import Inputs, safe_names
 from crossfn.data.outcome import AmbiguousOutcome, Kind
 from crossfn.data.tables import Matrix, Table, as_frame, as_table, names_of
 from crossfn.learning.link import Link
-from crossfn.learning.model import values_of
+from crossfn.learning.model import prediction_values
 
 Names = Hashable | Iterable[Hashable]
 Column = ArrayLike | None
@@ -194,7 +194,7 @@ class Classifier(ClassifierMixin, _Wrapper):  # type: ignore[misc]
 
     def predict_proba(self, X: object) -> Array:
         x = self._new_rows(X)
-        return np.array(values_of(self.model_, x))
+        return np.array(prediction_values(self.model_(x), self.model_.predicted(), "The learner"))
 
     def predict(self, X: object) -> Array:
         most_probable = self.predict_proba(X).argmax(axis=1)

@@ -155,7 +155,7 @@ def check_plain_loop(learner: cf.Learner, task: cf.Task, plan: cf.Plan) -> None:
     outputs = []
     for fold in folds:
         train = rows.reseed(rows.take(task.nested(), fold.train), fold.seed)
-        outputs.append(settled.fit(train).apply(task[fold.apply].x))
+        outputs.append(settled.fit(train).apply(task[fold.apply].table))
     crossed = cf.cross_apply(learner, task, folds)
     assert_same(crossed, sum_rows(outputs, task, folds), f"{learner!r} differs from the plain loop.", 1e-6)
 
@@ -180,7 +180,7 @@ def check_row_by_row(learner: cf.Learner, task: cf.Task, plan: cf.Plan) -> None:
     """
     train, apply = plan(task)[0]
     model = learner.fit(task[train])
-    x = task[apply].x
+    x = task[apply].table
     some = np.arange(len(apply))[::-2]
     why = f"{learner!r} gives a row another output in other company."
     assert_same(as_frame(model.apply(x)).iloc[some], model.apply(rows.take(x, some)), why, 1e-6)

@@ -169,7 +169,7 @@ def test_the_curve_is_the_loss_of_each_shorter_run(kind, make, roles):
     assert model.stop == model.curve["cv"].idxmin() > 0
     for step, shorter in ((0, make(0) if kind == "multiclass" else cf.mean()), (3, make(3))):
         assert model.curve["cv"][step] == pytest.approx(cf.evaluate(shorter, task, 3)["loss"].iloc[0])
-    assert_same(model(task.x), cf.learner(make(model.stop)).fit(task)(task.x), "It is not the run that it chose.")
+    assert_same(model(task), cf.learner(make(model.stop)).fit(task)(task), "It is not the run that it chose.")
 
 
 def test_steps_in_front_go_inside_the_stopping_rule():

@@ -94,7 +94,7 @@ def test_the_treatment_shortcut_equals_the_plain_loop(task, treatment, data):
     task, plan = shifted(task, data), data.draw(plans(task) if treatment.scale else any_plans(task))
     testing.check_plain_loop(treatment, task, plan)
     final, plain = cf.cross_fit(treatment, task, plan).model, treatment.fit(task)
-    assert_same(final(task.x[1:]), plain(task.x[1:]), "The final fit differs.", 1e-7)
+    assert_same(final(task[1:]), plain(task[1:]), "The final fit differs.", 1e-7)
 
 
 @settings(max_examples=20)
@@ -221,7 +221,7 @@ def check_any_workers(learner, task, plan):
         shared = cf.cross_fit(learner, task, plan)
     alone = cf.cross_fit(learner, task, plan)
     assert_same(alone.frame, shared.frame, "Workers matter.")
-    assert_same(alone.model(task.x), shared.model(task.x), "Workers matter.")
+    assert_same(alone.model(task), shared.model(task), "Workers matter.")
 
 
 @settings(max_examples=15)
@@ -238,7 +238,41 @@ def test_equal_calls_give_equal_results_and_change_nothing(task, learner, data):
 def test_learners_print_as_their_expression_and_pickle_with_their_models(task, learner):
     assert eval(repr(learner), vars(cf)) == learner == pickle.loads(pickle.dumps(learner))
     model = learner.fit(task)
-    assert_same(pickle.loads(pickle.dumps(model))(task.x), model(task.x), "The pickle differs.")
+    assert_same(pickle.loads(pickle.dumps(model))(task), model(task), "The pickle differs.")
+
+
+def check_no_later_time(cross_fit, treatment, task, cut):
+    """Every row is in the frame, and its codes do not change when later rows' outcomes do."""
+    before = cross_fit(treatment, task)
+    assert before.frame.index.equals(task.index), "lost rows"
+    is_later = (task.time > task.time.quantile(cut)).to_numpy()
+    other = np.roll(task.y, 1) if task.classes else 1e13 * task.y
+    after = cross_fit(treatment, task.with_outcome(np.where(is_later, other, task.y)))
+    assert_same(before.frame[~is_later], after.frame[~is_later], "It saw a later time.")
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 99), st.sampled_from(testing.KINDS), st.sampled_from([[], ["weight"], ["group"]]), st.data())
+def test_a_treatment_keeps_every_row_and_sees_no_later_time(seed, kind, roles, data):
+    task = example_task(seed, 80, kind, ["time", *roles], messy=True)
+    task = task.replace(times=pd.Index(np.maximum(task.times, data.draw(st.sampled_from([0, 20])))))
+    treatment = data.draw(TREATMENTS)
+    check_no_later_time(cf.cross_fit, treatment, task, data.draw(st.floats(0, 0.9)))
+    folds = cf.cross_fit(treatment, task).folds
+    testing.check_plain_loop(treatment, task, lambda _: folds)
+    testing.check_no_leak(treatment, task, lambda _: folds, data.draw(st.integers(0, 79)))
+
+
+@pytest.mark.parametrize(
+    ("twin", "message"),
+    [
+        (lambda learner, task: cf.cross_fit(learner, task, cf.time_folds()(task)), "lost rows"),
+        (lambda learner, task: cf.cross_fit(learner, task.replace(times=None), np.arange(40) % 5), "a later time"),
+    ],
+)
+def test_that_law_catches_its_twins(twin, message):
+    with pytest.raises(AssertionError, match=message):
+        check_no_later_time(twin, cf.treat(smoothing=1), example_task(roles=["time"], messy=True), 0.5)
 
 
 def test_the_purity_laws_catch_their_twins():
@@ -327,7 +361,7 @@ def check_reference_stack(source, members, combiner, task, plan):
     task = task.weighed()
     expected = names["reference_stack"](members, combiner, task, plan(task))
     real = cf.stack(members, combiner, folds=plan).fit(task)
-    assert_same(real(task.x), expected(task.x), "It is not the reference stack.", 1e-7)
+    assert_same(real(task), expected(task), "It is not the reference stack.", 1e-7)
 
 
 @settings(max_examples=25)

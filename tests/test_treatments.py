@@ -54,7 +54,7 @@ def test_missing_is_one_level_however_it_is_spelled():
     spellings = pd.Series([None, np.nan, pd.NA, pd.NaT], dtype=object)
     for later in (spellings, spellings.repeat(9), [np.nan], pd.array([None], "string"), pd.Categorical([None])):
         assert on(model, later)["c_impact"].to_numpy() == pytest.approx(2, abs=0.4)
-    assert on(model, ["never seen"]).to_numpy().tolist() == [[0] * 5]
+    assert on(model, ["never seen"]).to_numpy().tolist() == [[0] * 4]
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,13 @@ def test_a_code_is_the_same_level_as_an_integer_a_float_or_text(trained):
 
 
 def test_long_ids_that_floats_would_merge_stay_apart():
-    assert on(fit(2**60 + LEVEL, categorical="c"), [2**60 + 2, 2**60 + 3])["c_prevalence"].tolist() == [1 / 3, 0]
+    assert on(fit(2**60 + LEVEL, cf.treat(codes="prevalence"), categorical="c"), [2**60 + 2, 2**60 + 3])[
+        "c_prevalence"
+    ].tolist() == [1 / 3, 0]
 
 
-def test_text_is_levels_and_nothing_is_guessed():
-    model = fit(np.array(["2020-01-01", "007", "7"])[LEVEL])
+def test_text_of_several_kinds_is_levels():
+    model = fit(np.array(["2020-01-01", "007", "7"])[LEVEL], cf.treat(codes=["prevalence", "impact"]))
     assert on(model, ["007", "7", "07", "2020-01-01"])["c_prevalence"].tolist() == pytest.approx(
         [1 / 3, 1 / 3, 0, 1 / 3]
     )
@@ -106,7 +108,9 @@ def test_columns_that_say_nothing_are_dropped_with_the_reason():
 @pytest.mark.parametrize("learner", [cf.linear(), cf.tree(), cf.auto()], ids=lambda learner: learner.label())
 @pytest.mark.parametrize("y", [Y, LEVEL > 0])
 def test_a_table_with_nothing_left_predicts_the_mean(learner, y):
-    model = (cf.treat() >> learner).fit(cf.Task(pd.DataFrame({"same": ["a"] * 60}), y))
+    with pytest.warns(cf.DataWarning, match="Every predictor is dropped.*'same', it is constant") as caught:
+        model = (cf.treat() >> learner).fit(cf.Task(pd.DataFrame({"same": ["a"] * 60}), y))
+    assert len(caught) == 1
     assert model({"same": "a"}).iloc[0, -1] == pytest.approx(y.mean(), abs=0.01)
 
 
@@ -153,7 +157,7 @@ def test_rare_levels_are_pooled_alike_in_every_fold_and_unseen_ones_join_them():
 @pytest.mark.parametrize("signal", [0, 1, 8])
 def test_a_one_row_level_is_shrunk_hard(signal):
     y = np.append(19 + signal * (LEVEL - 1) + np.random.default_rng(0).normal(size=60), 100)
-    assert abs(on(fit([*map(str, LEVEL), "lone"], y=y), ["lone"])["c_impact"][0]) < 2
+    assert abs(on(fit([*map(str, LEVEL), "lone"], y=y, categorical="c"), ["lone"])["c_impact"][0]) < 2
 
 
 @pytest.mark.parametrize("weighted", [False, True])

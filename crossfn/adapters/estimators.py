@@ -1,5 +1,6 @@
 """scikit-learn's regressors and classifiers as learners."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from crossfn.core.values import Array
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
+from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Constant, Model, Predictor, Stages, shown_from, unchanged
@@ -111,6 +113,9 @@ class EstimatorModel(Predictor):
             estimator = estimator[-1]
         staged = estimator.staged_predict if self.present is None else estimator.staged_predict_proba
         return enumerate(map(self._spread, staged(x)), 1)
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return all_alike(self.read.inputs.names) if isinstance(self.read, Typed) else Predictor.columns_read(self)
 
     def _spread(self, output: ArrayLike) -> Array:
         """The estimator's output as a whole prediction."""

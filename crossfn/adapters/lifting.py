@@ -43,7 +43,7 @@ def _as_function(thing: object) -> UserFunction:
         raise TypeError(f"{thing.__name__} is a class, not a learner. Call it: {name}().")
     if isinstance(thing, Model) or not callable(thing):
         raise TypeError(f"{thing!r} is not a learner. Pass a learner, a scikit-learn estimator or a function.")
-    if getattr(thing, "__module__", "").startswith("crossfn.ensembles"):
+    if str(getattr(thing, "__module__", "")).startswith("crossfn.ensembles"):
         name = getattr(thing, "__name__", "it")
         raise TypeError(f"{name} builds a learner, and is not one itself. Call it: {name}().")
     return thing

@@ -1,6 +1,6 @@
 """scikit-learn's transformers and selectors as steps of a chain."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -12,6 +12,7 @@ from crossfn.core.seeding import global_seed
 from crossfn.data.names import Inputs
 from crossfn.data.tables import Table, as_frame, as_table, index_of, names_of
 from crossfn.data.task import Task
+from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives
 from crossfn.learning.model import Model, shown_from
 from crossfn.learning.picked import Picked
@@ -75,6 +76,9 @@ class Transformed(Model):
         if self.columns is not None:
             frame = frame.reindex(columns=self.columns, fill_value=0.0)
         return frame.set_axis(index_of(x))
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return all_alike(self.read.inputs.names)
 
     def _named(self, output: Table) -> pd.DataFrame:
         if isinstance(output, pd.DataFrame):

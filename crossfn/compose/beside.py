@@ -40,6 +40,10 @@ class Beside(Learner):
             return kinds.pop()
         return Gives.SELECTION if Gives.SELECTION in kinds else Gives.CODES
 
+    @property
+    def needs_no_past(self) -> bool:
+        return all(learner.needs_no_past for learner in self.learners.values())
+
     def has_predictor(self) -> bool:
         return any(learner.gives is Gives.PREDICTION for learner in self.learners.values())
 

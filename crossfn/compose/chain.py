@@ -11,6 +11,7 @@ from crossfn.compose.steps import Steps, TwoSteps
 from crossfn.core.scheduling import Parts
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
+from crossfn.learning.crossed import with_every_class
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Model
@@ -20,7 +21,7 @@ from crossfn.learning.model import Model
 class Chain(TwoSteps):
     def fit(self, task: Task) -> Steps:
         handed, before = hand_on(self.first, task, self.link)
-        return Steps(before, self.last.fit(handed))
+        return Steps(before, self.last.fit(with_every_class(task, handed)))
 
     def settle(self, task: Task) -> Learner:
         if self.gives in (Gives.PREDICTION, Gives.SELECTION):

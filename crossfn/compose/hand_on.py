@@ -16,7 +16,7 @@ from crossfn.data.tables import names_of
 from crossfn.data.task import Task
 from crossfn.learning.crossed import covered_task
 from crossfn.learning.learner import Gives, Learner
-from crossfn.learning.link import Link
+from crossfn.learning.link import Link, from_the_start
 from crossfn.learning.model import Model
 
 Handed = tuple[Task, Model]  # what the next step trains on, and the model that new rows go through
@@ -43,12 +43,13 @@ def hand_on(step: Learner, task: Task, link: Link) -> Handed:
 
 
 def _crossed(step: Learner, task: Task, link: Link) -> Handed:
-    crossed = step.cross_fit(task, link.folds_for(task), link.refits(task))
+    folds = from_the_start(link.folds, task) if step.needs_no_past else None
+    crossed = step.cross_fit(task, folds or link.folds_for(task), link.refits(task))
     return crossed.task, crossed.model
 
 
 def _in_sample(model: Model, task: Task) -> Handed:
-    return task.with_x(model.apply(task.x)), model
+    return task.handed(model.apply(task.table)), model
 
 
 def _crossed_if_it_needs_the_outcome(step: Transformer, task: Task, link: Link) -> Handed:
@@ -75,7 +76,7 @@ def _each_branch(branches: Beside, task: Task, link: Link) -> Handed:
     for name, part in handed.items():
         outputs[name] = under_name(name, models[name], part[np.isin(places[name], common)].x)
     notes = toolz.merge(part.notes for part in handed.values())
-    return task[common].with_x(side_by_side(outputs), notes), SideBySide(models)
+    return task[common].handed(side_by_side(outputs), notes), SideBySide(models)
 
 
 def _places(part: Task, whole: Task) -> Array:

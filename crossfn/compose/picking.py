@@ -30,6 +30,10 @@ class Columns(Learner):
     def gives(self) -> Gives:
         return Gives.PLAIN
 
+    @property
+    def needs_no_past(self) -> bool:
+        return True
+
     def fit(self, task: Task) -> Picked:
         present = names_of(task.x)
         if absent := [name for name in self.names if name not in present]:

@@ -65,7 +65,7 @@ def shared_fits(members: Learner, combiner: Learner, refit: bool, task: Task, fo
             new_rows = output(on=outer, also_without=outer)
         else:
             new_rows = mean_of(output(on=outer, also_without=inner) for inner in inners)
-        yield output_for(blend, rows.take(task, fold.apply).with_x(new_rows))
+        yield output_for(blend, rows.take(task, fold.apply).handed(new_rows))
 
 
 def _without(labels: Array, pairs: list[tuple[int, int]], number: int) -> Fold:

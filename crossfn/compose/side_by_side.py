@@ -1,6 +1,6 @@
 """Several models' outputs as one table, and their predictions read back from it."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import attrs
@@ -13,7 +13,8 @@ from crossfn.data.names import refuse_repeats
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table, as_frame
 from crossfn.data.variable import Notes
-from crossfn.learning.model import Model, finite, is_prediction
+from crossfn.learning.drift import ColumnRead
+from crossfn.learning.model import Model, finite, is_prediction, read_by_any
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -26,6 +27,9 @@ class SideBySide(Model):
             with naming(name):
                 outputs[name] = under_name(name, member, member.apply(x))
         return side_by_side(outputs)
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return read_by_any(self.members.values())
 
     def column_notes(self) -> Notes:
         # Of two columns with one name, the first keeps it.

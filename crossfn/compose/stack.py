@@ -15,9 +15,10 @@ from crossfn.compose.steps import Steps, written_link
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
 from crossfn.core.values import Array
+from crossfn.data.repeats import warn_of_repeats
 from crossfn.data.tables import Table
 from crossfn.data.task import Task, as_task
-from crossfn.learning.crossed import covered_task, cross_and_average
+from crossfn.learning.crossed import covered_task, cross_and_average, with_every_class
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Average, Model, Predictor
@@ -44,6 +45,7 @@ class Stack(Chain):
         return self.last
 
     def fit(self, task: Task) -> "Stacked":
+        warn_of_repeats(task)
         folds = self.link.folds_for(task)
         if self.link.refits(task):
             frame = cross_apply(self.members, task, folds)
@@ -51,7 +53,7 @@ class Stack(Chain):
         else:
             frame, fold_models = cross_and_average(self.members, task, folds)
         handed = covered_task(task, folds, frame)
-        combiner = self.combiner.fit(handed)
+        combiner = self.combiner.fit(with_every_class(task, handed))
 
         # New rows go through the members that the combiner uses: refitted on everything, or else as they are.
         used = self._used_by(combiner)

@@ -1,5 +1,6 @@
 """One step after another: the recipe, and its model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -8,9 +9,11 @@ import pandas as pd
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.variable import Notes
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Model, Stages, shown_from
+from crossfn.learning.picked import Picked
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -27,6 +30,10 @@ class TwoSteps(Learner):
         if self.last.gives is Gives.PLAIN and self.first.gives is not Gives.PLAIN:
             return Gives.CODES  # columns picked from an earlier step's output may have seen the outcome
         return self.last.gives
+
+    @property
+    def needs_no_past(self) -> bool:
+        return self.first.gives is Gives.PLAIN and self.last.needs_no_past
 
     def label(self) -> str:
         return self.last.label()
@@ -65,6 +72,12 @@ class Steps(Model):
 
     def predicted(self) -> Outcome | None:
         return self.last.predicted()
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        reads = self.before.columns_read()
+        if isinstance(self.before, Picked):  # the columns are still the table's own when the next step reads them
+            return [*self.last.columns_read(), *(read for read in reads if read.read_as == "dropped")]
+        return reads
 
     def column_notes(self) -> Notes:
         return {**self.before.column_notes(), **self.last.column_notes()}

@@ -30,6 +30,19 @@ class Fold:
         return iter((self.train, self.apply))
 
 
+@attrs.frozen(eq=False)
+class Blocks:
+    """Folds that train on, and apply to, whole blocks of rows. Most questions then take one pass for all the folds."""
+
+    of_row: Array
+    trains_on: Array  # a mask, folds by blocks
+    applied_by: Array  # for each block, its one fold, or -1
+
+    def fold(self, number: int) -> Fold:
+        is_applied = self.applied_by == number
+        return Fold(np.flatnonzero(self.trains_on[number][self.of_row]), np.flatnonzero(is_applied[self.of_row]))
+
+
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Folds(Sequence[Fold]):
     """A sequence of `Fold`s over `size` rows. Each is made when asked for, so many folds take little memory.
@@ -44,6 +57,8 @@ class Folds(Sequence[Fold]):
     # For a partition, where each fold trains on all the others: the fold of each row.
     labels: Array | None = None
     made_for: Origin | None = None  # the rows, if they were a Task's
+    blocks: Blocks | None = None
+    opening: int = 0  # how many of the first folds are for rows that have no past. See opening.py
 
     def __len__(self) -> int:
         return self._count
@@ -57,7 +72,7 @@ class Folds(Sequence[Fold]):
         if isinstance(chosen, int):
             return self._make(chosen)
         kept = listed(self.size, [self._make(number) for number in chosen])
-        return attrs.evolve(kept, made_for=self.made_for)
+        return attrs.evolve(kept, made_for=self.made_for, opening=sum(number < self.opening for number in chosen))
 
     def __iter__(self) -> Iterator[Fold]:
         return map(self._make, range(self._count))
@@ -75,6 +90,8 @@ class Folds(Sequence[Fold]):
         """How many folds apply to each row."""
         if self.labels is not None:
             return np.broadcast_to(1, self.size)
+        if self.blocks is not None:
+            return np.asarray(self.owners() >= 0, dtype=np.int8)
         uses = np.zeros(self.size, dtype=np.int32)
         for positions in self.applied():
             np.add.at(uses, positions, np.int32(1))
@@ -89,6 +106,8 @@ class Folds(Sequence[Fold]):
         """The last fold that applies to each row, or -1."""
         if self.labels is not None:
             return self.labels
+        if self.blocks is not None:
+            return np.asarray(self.blocks.applied_by[self.blocks.of_row])
         owners = np.full(self.size, -1)
         for number, positions in enumerate(self.applied()):
             owners[positions] = number
@@ -115,6 +134,10 @@ class Folds(Sequence[Fold]):
 
 def listed(size: int, folds: Sequence[Fold]) -> Folds:
     return Folds(size, len(folds), tuple(folds).__getitem__)
+
+
+def blocked(blocks: Blocks) -> Folds:
+    return Folds(len(blocks.of_row), len(blocks.trains_on), blocks.fold, blocks=blocks)
 
 
 def partition(labels: Array) -> Folds:

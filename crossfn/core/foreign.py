@@ -39,15 +39,45 @@ def narwhal(data: object) -> Any:
     return require("narwhals", "polars").from_native(data, eager_only=True, allow_series=True)
 
 
+def is_arrow(data: object) -> bool:
+    """Whether this is a pyarrow table, or a frame of any other library that can hand itself over as one."""
+    has_columns = hasattr(data, "columns") or hasattr(data, "column_names")
+    return has_columns and hasattr(data, "__arrow_c_stream__")
+
+
 def from_polars(data: object) -> pd.DataFrame | pd.Series:
-    """The same table or column in pandas. Text stays in Arrow buffers, and never becomes Python objects."""
-    arrow = require("pyarrow", "polars")
+    """The same table or column in pandas."""
     wrapped = narwhal(data)
     if not hasattr(wrapped, "columns"):
         return from_polars(wrapped.to_frame().to_native()).iloc[:, 0]
-    table = wrapped.to_arrow()
+    narwhals = require("narwhals", "polars")
+    too_wide = [name for name, dtype in wrapped.schema.items() if dtype in (narwhals.Int128, narwhals.UInt128)]
+    if too_wide:  # Arrow has no such integers, but its decimals are as exact
+        wrapped = wrapped.with_columns(narwhals.col(too_wide).cast(narwhals.Decimal()))
+    return from_arrow(wrapped.to_arrow())
+
+
+def without_string_views(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas can hold Arrow's string views, but can do next to nothing with them."""
+    if "pyarrow" not in sys.modules:
+        return frame
+    arrow = sys.modules["pyarrow"]
+    for at, dtype in enumerate(frame.dtypes.tolist()):
+        if isinstance(dtype, pd.ArrowDtype) and dtype.pyarrow_dtype == arrow.string_view():
+            text = arrow.chunked_array(arrow.array(frame.iloc[:, at].array)).cast(arrow.large_string())
+            frame = frame.copy(deep=False)
+            frame.isetitem(at, pd.arrays.ArrowExtensionArray(text))
+    return frame
+
+
+def from_arrow(data: object) -> pd.DataFrame:
+    """The same table in pandas. Text stays in Arrow buffers, and never becomes Python objects."""
+    arrow = require("pyarrow", "polars")
+    table = data if isinstance(data, arrow.Table) else arrow.table(data)
     kept_in_arrow = {arrow.large_string()}
     for at, field in enumerate(table.schema):
+        if field.type == arrow.string_view():
+            table = table.set_column(at, field.name, table[at].cast(arrow.large_string()))
         if arrow.types.is_dictionary(field.type):  # pandas takes only signed category codes
             signed = arrow.dictionary(arrow.int32(), field.type.value_type)
             table = table.set_column(at, field.name, table[at].cast(signed))

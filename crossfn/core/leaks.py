@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crossfn.core.folds import Folds
+from crossfn.core.folds import Blocks, Folds
 from crossfn.core.rows import Roles
 from crossfn.core.values import Array, listing
 
@@ -50,9 +50,26 @@ def check_apart(folds: Folds, units: Array, describe: Callable[[int], str], reme
             )
 
 
+def _blocks_are_in_order(blocks: Blocks, opening: int, time: Array) -> bool:
+    if time.dtype.kind in "Mm":
+        time = time.view(np.int64)
+    earliest = np.full(len(blocks.applied_by), time.max())
+    latest = np.full(len(blocks.applied_by), time.min())
+    np.minimum.at(earliest, blocks.of_row, time)
+    np.maximum.at(latest, blocks.of_row, time)
+    checked = blocks.applied_by >= opening
+    trained = blocks.trains_on[blocks.applied_by[checked]]
+    return not (trained & (latest >= earliest[checked, None])).any()
+
+
 def _check_earlier(folds: Folds, time: Array) -> None:
+    if folds.blocks is not None and _blocks_are_in_order(folds.blocks, folds.opening, time):
+        return
     for number, (train, apply) in enumerate(folds):
-        if len(apply) and time[train].max() >= time[apply].min():
+        if not len(train) or not len(apply):
+            continue
+        is_within_one_time = number < folds.opening and time[train].max() == time[apply].min()
+        if time[train].max() >= time[apply].min() and not is_within_one_time:
             raise LeakError(
                 f"fold {number} trains on the present or the future: up to time {time[train].max()}, though it is "
                 f"applied from time {time[apply].min()}. Pass folds=5, or time_folds(5)."

@@ -21,6 +21,7 @@ class Default(enum.Enum):
 
 
 FROM_TASK = Default.FROM_TASK
+DOMINANT = 0.9  # of the rows
 Role = TypeVar("Role")
 
 
@@ -82,13 +83,23 @@ def _check_size(size: int, known: Roles) -> None:
 
 
 def usable_roles(data: object) -> Roles:
-    """The roles that folds must respect. Inside a learner, a lone group or time leaves nothing to keep apart."""
+    """The roles that folds must respect.
+
+    Inside a learner, a lone time leaves nothing to keep apart. Nor does a group with nearly all the rows: a model of
+    those rows that had only the others to learn from would say nothing about the model that new rows get.
+    """
     known = rows.roles(data)
-    if known.nested and known.group is not None and np.ptp(known.group.codes) == 0:
+    if known.nested and known.group is not None and _has_dominant(known.group.codes, known.copies):
         known = attrs.evolve(known, group=None)
     if known.nested and known.time is not None and known.time.min() == known.time.max():
         known = attrs.evolve(known, time=None)
     return known
+
+
+def _has_dominant(groups: Array, copies: Array | None) -> bool:
+    if copies is not None:  # a draw of whole groups makes none of them larger
+        groups = groups[np.unique(copies, return_index=True)[1]]
+    return bool(np.bincount(groups).max() >= DOMINANT * len(groups))
 
 
 def whole_units(size: int, known: Roles, wanted: int) -> tuple[Array | None, int]:

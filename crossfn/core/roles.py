@@ -1,13 +1,18 @@
 """Reading a role (an outcome, weights, groups, times, strata) from a column name or an array."""
 
-import datetime
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from crossfn.core.foreign import from_polars, is_polars
+from crossfn.core.labels import distinct_labels
+from crossfn.core.messages import warn
 from crossfn.core.rows import Roles
+from crossfn.core.spelling.choice import Reading, examine
+from crossfn.core.spelling.dates import DateForm
+from crossfn.core.spelling.spelling import Spelling
+from crossfn.core.spelling.text import spread_sample
 from crossfn.core.values import Array, listing
 
 
@@ -71,12 +76,17 @@ def _as_column(role: str, given: object) -> pd.Series:
 
 
 def as_groups(values: pd.Series) -> pd.Categorical:
-    codes, labels = pd.factorize(values)
+    codes, labels = distinct_labels(values)
     return pd.Categorical.from_codes(codes, pd.Index(np.asarray(labels)), validate=False)
 
 
 def as_times(values: pd.Series) -> pd.Index:
     """Numbers, dates or durations, whose order is beyond doubt."""
+    return read_times(values)[0]
+
+
+def read_times(values: pd.Series) -> tuple[pd.Index, Spelling | None]:
+    """The same, with their spelling if they were text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(values.cat.categories.dtype)
     if isinstance(values.dtype, pd.PeriodDtype):
@@ -85,34 +95,53 @@ def as_times(values: pd.Series) -> pd.Index:
         numbers = np.array(values, dtype=float if values.dtype.kind in "fb" else np.int64)
         if not np.isfinite(numbers).all():
             raise ValueError("The time is infinite in some rows. Drop those rows, or give them real times.")
-        return pd.Index(numbers)
+        return pd.Index(numbers), None
     if values.dtype.kind == "m":
-        return pd.TimedeltaIndex(values).copy(deep=True)
-    if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
-        return pd.DatetimeIndex(values).copy(deep=True)
-    codes, distinct = pd.factorize(values)
-    return parse_dates(list(distinct), "The time").take(codes)
+        return pd.TimedeltaIndex(values).copy(deep=True), None
+    if values.dtype.kind == "M" or pd.api.types.infer_dtype(values).startswith("date"):
+        return as_dates(values).copy(deep=True), None
+    if spread_sample(values, 100).astype(str).str.fullmatch("(19|20)[0-9]{6}").all():  # ISO's form without dashes
+        return pd.Index(Spelling(DateForm()).read(values)), Spelling(DateForm())
+    typed, spelling = read_spelled("time", values, "numbers or real dates, with pd.to_datetime(..., format=...)")
+    return pd.Index(typed), spelling
 
 
-def parse_dates(values: list[object], subject: str) -> pd.DatetimeIndex:
-    """Dates from date objects or ISO text. Other spellings are ambiguous, so nothing is guessed."""
-    readable = [value if _may_be_a_date(value) else None for value in values]
-    dates = pd.to_datetime(pd.Index(readable, dtype=object), format="ISO8601", utc=True, errors="coerce")
-    if dates.hasnans:
+def read_spelled(role: str, values: pd.Series, wanted: str) -> tuple[pd.Series, Spelling]:
+    """A role that is given as text. Unlike a predictor, it can have no gap and no doubt."""
+    reading = examine(values, digits_are_codes=False)
+    if reading.spelling is None:
+        problem = reading.doubt or f"holds {listing(values.iloc[:1])}. Convert it to {wanted}"
+        raise ValueError(f"The {role} {problem}.")
+    return complete(role, values, reading), reading.spelling
+
+
+def complete(role: str, values: pd.Series, reading: Reading) -> pd.Series:
+    """The values of a role that has a spelling."""
+    assert reading.spelling is not None
+    unread = np.flatnonzero(reading.typed.isna())
+    if len(unread):
         raise ValueError(
-            f"{subject} holds {values[int(dates.isna().argmax())]!r}, which is neither a date nor ISO text such as "
-            "'1995-04-03'. Convert it to real dates with pd.to_datetime(..., format=...)."
+            f"The {role} holds {listing([values.iloc[unread[0]]])} in row {listing([values.index[unread[0]]])}, which "
+            f"is not {reading.spelling.form}. Correct or drop such rows, of which there are {len(unread):,}."
         )
-    zones = {pd.Timestamp(value).tz for value in values}
+    if reading.doubt is not None:
+        warn(f"The {role} {reading.doubt}.")
+    return reading.typed.set_axis(values.index).rename(values.name)
+
+
+def as_dates(values: pd.Series) -> pd.DatetimeIndex:
+    """A column of dates of any dtype, or of date objects."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
+        return pd.DatetimeIndex(values)
+    codes, distinct = pd.factorize(values)
+    moments = [value.start_time if isinstance(value, pd.Period) else pd.Timestamp(value) for value in distinct.tolist()]
+    zones = {moment.tz for moment in moments}
     if None in zones and len(zones) > 1:
-        raise ValueError(f"{subject} mixes dates with and without a time zone. Give all of them one, or none.")
-    return dates.tz_convert(zones.pop() if len(zones) == 1 else "UTC")
-
-
-def _may_be_a_date(value: object) -> bool:
-    if isinstance(value, str):
-        return value.strip()[:1].isdigit()  # pandas would also read "now" and "today"
-    return isinstance(value, datetime.date | np.datetime64)
+        raise ValueError(f"The column {values.name!r} mixes dates with and without a time zone. Give all one, or none.")
+    dates = pd.to_datetime(pd.Index(moments, dtype=object), utc=True)
+    return dates.tz_convert(zones.pop() if len(zones) == 1 else "UTC").take(codes, fill_value=pd.NaT)
 
 
 def time_array(times: pd.Index) -> Array:

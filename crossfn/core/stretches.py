@@ -6,11 +6,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.folds import Fold, Folds
+from crossfn.core.folds import Blocks, Fold, Folds, blocked
 from crossfn.core.rows import Roles
 from crossfn.core.values import Array
 
 Duration: TypeAlias = float | np.timedelta64
+MOST_IN_BLOCKS = 64
 
 
 @attrs.frozen(eq=False)
@@ -51,12 +52,21 @@ def folds_in_time(known: Roles, time: Array, shares: Array, gap: Duration = 0, w
     starts = _starts(counts, shares)
     ends = np.append(starts[1:], len(distinct)) - 1
     group = None if known.group is None else known.group.codes
+    if group is None and not gap and window is None and len(starts) <= MOST_IN_BLOCKS:
+        return _expanding(time, distinct[starts])
     stretches = Stretches(time, distinct[starts], distinct[ends], group, gap, window)
     trained = stretches.training_sizes()
     _check_training(stretches, trained, known)
     usable = trained > 0
     stretches = attrs.evolve(stretches, firsts=stretches.firsts[usable], lasts=stretches.lasts[usable])
     return Folds(len(time), int(usable.sum()), stretches.fold)
+
+
+def _expanding(time: Array, firsts: Array) -> Folds:
+    """The usual case, where each stretch trains on all the stretches before it."""
+    stretch = np.searchsorted(firsts, time, side="right").astype(np.int8)
+    trains_on = np.tri(len(firsts), len(firsts) + 1, dtype=bool)
+    return blocked(Blocks(stretch, trains_on, np.arange(-1, len(firsts), dtype=np.int8)))
 
 
 def _starts(counts: Array, shares: Array) -> Array:

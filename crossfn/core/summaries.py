@@ -22,6 +22,8 @@ def blocks(folds: Folds) -> tuple[Array, Array] | None:
 
     Gives the block of each row, and a folds-by-blocks mask of who trains on what; None if there is no such cut.
     """
+    if folds.blocks is not None:
+        return folds.blocks.of_row, folds.blocks.trains_on
     if len(folds) > MOST_BLOCKS:
         return None
     if folds.labels is not None:

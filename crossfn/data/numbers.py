@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.foreign import is_sparse
+from crossfn.core.roles import read_spelled
 from crossfn.core.values import Array, listing
 from crossfn.data.names import Inputs
 from crossfn.data.tables import Matrix, Table, as_frame
@@ -102,6 +103,15 @@ def _not_numbers(x: pd.DataFrame) -> list[Hashable]:
 
 def _holds_numbers(column: pd.Series) -> bool:
     return bool(column.dtype == object and pd.api.types.infer_dtype(column.dropna()) in NUMBER_KINDS)
+
+
+def role_numbers(role: str, values: pd.Series, wanted: str) -> Array:
+    """A role as its own array of floats, from numbers or from text that spells them."""
+    if values.dtype.kind not in "fiubMmc" and not _holds_numbers(values):
+        values, _ = read_spelled(role, values, wanted)
+    if values.dtype.kind in "Mmc":
+        raise ValueError(f"The {role} has dtype {values.dtype}. Convert it to real numbers, such as days.")
+    return np.array(as_floats(values))
 
 
 def as_floats(values: pd.Series) -> Array:

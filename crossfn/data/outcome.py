@@ -8,13 +8,19 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.values import Array
+from crossfn.core.labels import distinct_labels
+from crossfn.core.messages import warn
+from crossfn.core.roles import complete
+from crossfn.core.spelling.choice import examine
+from crossfn.core.values import Array, listing
 from crossfn.data.names import safe_names
-from crossfn.data.numbers import as_floats
+from crossfn.data.numbers import as_floats, role_numbers
+from crossfn.data.text_columns import is_mixed
 
 Kind: TypeAlias = Literal["regression", "classification"]
 MOST_CLASSES = 1000
 AMBIGUOUS_UP_TO = 20
+_SAY_WHICH = "Pass kind='regression' or kind='classification'."
 
 
 class AmbiguousOutcome(ValueError):
@@ -54,50 +60,85 @@ class Outcome:
         return np.column_stack([1 - kept, kept]) if self.width == 2 else kept
 
 
-def read_outcome(values: pd.Series, kind: Kind | None, known: Outcome | None = None) -> tuple[Outcome, Array]:
-    """The outcome, and each row's number or class position. A `known` outcome is kept if the values fit it."""
+def read_outcome(values: pd.Series, kind: Kind | None) -> tuple[Outcome, Array]:
+    """The outcome, and each row's number or class position."""
     if kind not in (None, "regression", "classification"):
         raise ValueError(f"kind={kind!r} is not known. Pass 'regression' or 'classification'.")
-    if values.dtype.kind in "Mmc":
-        raise ValueError(f"The outcome has dtype {values.dtype}. Convert it to real numbers, such as days.")
-    name = values.name
-    if name is None and known is not None:
-        name = known.name
-    if known is not None and known.classes is not None:
-        if (codes := known.classes.get_indexer(values)).min() >= 0:
-            return Outcome(name, known.classes), codes
-    elif known is not None and values.dtype.kind in "fiu":
-        kind = "regression"
-    if (kind or _guess_kind(values)) == "classification":
-        return _read_classes(values, name)
-    try:
-        numbers = np.array(as_floats(values))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"A regression needs numbers as its outcome: {error}. Pass kind='classification'.") from None
+    if kind is None and values.dtype.kind in "OU" and not isinstance(values.dtype, pd.CategoricalDtype):
+        values = _spelled_numbers(values)
+    if values.dtype.kind not in "Mmc" and (kind or _guess_kind(values)) == "classification":
+        return _read_classes(values)
+    numbers = role_numbers("outcome", values, "numbers, as a regression needs numbers, or pass kind='classification'")
     if infinite := int(np.sum(~(np.abs(numbers) < 1e100))):
         raise ValueError(f"The outcome is infinite, or beyond 1e100, in {infinite} rows. Drop or correct those rows.")
-    return Outcome(name), numbers
+    return Outcome(values.name), numbers
+
+
+def reread_outcome(values: pd.Series, known: Outcome, target: Array) -> tuple[Outcome, Array]:
+    """New values in place of `target`. They keep its kind and classes if they fit them."""
+    is_other_column = values.name is not None and values.name != known.name
+    if values.name is None:
+        values = values.rename(known.name)
+    if known.classes is not None:
+        codes = known.classes.get_indexer(values)
+        is_whole = not is_other_column or len(np.unique(codes)) == known.width
+        if codes.min() >= 0 and is_whole:
+            return Outcome(values.name, known.classes), codes
+    elif values.dtype.kind in "fiu":
+        is_new_flag = len(values) > 2 and _is_flag(as_floats(values)) and not _is_flag(target)
+        return read_outcome(values, "classification" if is_new_flag else "regression")
+    return read_outcome(values, None)
+
+
+def _is_flag(numbers: Array) -> bool:
+    return bool(np.isin(numbers, (0, 1)).all())
+
+
+def _spelled_numbers(values: pd.Series) -> pd.Series:
+    """Text that spells numbers, as numbers. A few such labels, each in several rows, stay classes."""
+    if pd.api.types.infer_dtype(values.iloc[:100]) == "decimal":
+        return values.astype(float)
+    reading = examine(values)
+    if reading.spelling is None and reading.doubt is None:
+        return values
+    count = values.nunique()
+    if reading.spelling is None and count > AMBIGUOUS_UP_TO:
+        raise ValueError(f"The outcome {reading.doubt}, or pass kind='classification'.")
+    if reading.spelling is None:
+        warn(f"The outcome is read as classes. It {reading.doubt}, or pass kind='classification'.")
+        return values
+    if count > min(AMBIGUOUS_UP_TO, len(values) / 2):
+        return complete("outcome", values, reading)
+    odd = values[reading.typed.isna().to_numpy()].unique()
+    if len(odd):
+        warn(f"The outcome holds {listing(odd)} among numbers, and all are classes. Drop those rows. {_SAY_WHICH}")
+    elif reading.typed.dtype.kind == "f" and not is_mixed(values):
+        warn(f"The outcome has {count} values such as {listing(values.iloc[:1])}, which are classes. {_SAY_WHICH}")
+    return values
 
 
 def _guess_kind(values: pd.Series) -> Kind:
     if values.dtype.kind not in "fiu":
-        return "regression" if pd.api.types.infer_dtype(values.iloc[:100]) == "decimal" else "classification"
+        return "classification"
     numbers = as_floats(values)
     if len(pd.unique(numbers[:1000])) > AMBIGUOUS_UP_TO:
         return "regression"
     distinct = pd.unique(numbers)
-    if np.isin(distinct, (0, 1)).all():
+    if _is_flag(distinct):
         return "classification"
-    if values.dtype.kind != "f" and len(distinct) <= AMBIGUOUS_UP_TO:
+    if len(distinct) > AMBIGUOUS_UP_TO:
+        return "regression"
+    if values.dtype.kind != "f":
         raise AmbiguousOutcome(
-            f"The outcome has {len(distinct)} integer values, which could be amounts or classes. "
-            "Pass kind='regression' or kind='classification'."
+            f"The outcome has {len(distinct)} integer values, which could be amounts or classes. {_SAY_WHICH}"
         )
+    if 1 < len(distinct) <= len(values) / 2 and (distinct == distinct.round()).all():
+        warn(f"The outcome has {len(distinct)} whole numbers, which are read as amounts. {_SAY_WHICH}")
     return "regression"
 
 
-def _read_classes(values: pd.Series, name: Hashable) -> tuple[Outcome, Array]:
-    codes, found = pd.factorize(values)
+def _read_classes(values: pd.Series) -> tuple[Outcome, Array]:
+    codes, found = distinct_labels(values)
     if len(found) > MOST_CLASSES:
         raise ValueError(
             f"The outcome has {len(found):,} classes, and the limit is {MOST_CLASSES:,}. "
@@ -105,9 +146,9 @@ def _read_classes(values: pd.Series, name: Hashable) -> tuple[Outcome, Array]:
         )
     labels = pd.Index(found.tolist(), tupleize_cols=False)
     if isinstance(values.dtype, pd.CategoricalDtype):
-        classes = labels[np.argsort(found.codes)]
+        classes = labels[np.argsort(values.cat.categories.get_indexer(found))]
     elif values.dtype.kind in "fiub" and set(labels) <= {0, 1}:
         classes = pd.Index([0, 1]).astype(labels.dtype)
     else:
         classes = pd.Index(sorted(labels, key=lambda label: (isinstance(label, str), label)), tupleize_cols=False)
-    return Outcome(name, classes), classes.get_indexer(labels)[codes]
+    return Outcome(values.name, classes), classes.get_indexer(labels)[codes]

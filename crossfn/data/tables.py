@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crossfn.core.foreign import from_polars, is_polars, is_sparse
+from crossfn.core.foreign import from_arrow, from_polars, is_arrow, is_polars, is_sparse, without_string_views
 from crossfn.core.values import Array
 
 if TYPE_CHECKING:
@@ -18,11 +18,13 @@ Table: TypeAlias = "pd.DataFrame | Array | sparse.csr_matrix | sparse.csr_array"
 
 def as_table(data: object) -> Table:
     if isinstance(data, pd.DataFrame):
-        return data
+        return without_string_views(data)
     if is_polars(data):
         return as_table(from_polars(data))
     if isinstance(data, pd.Series):
         return data.to_frame()
+    if is_arrow(data):
+        return from_arrow(data)
     if isinstance(data, Mapping):
         is_columns = len(data) > 0 and all(map(pd.api.types.is_list_like, data.values()))
         return pd.DataFrame(data) if is_columns else _record(data)
@@ -66,20 +68,6 @@ def own_copy(x: Table) -> Table:
         record: pd.DataFrame = x
         return record.where(record.notna(), np.nan).infer_objects()
     return x.copy()
-
-
-def mixed_columns(x: Table) -> list[Hashable]:
-    """The columns that mix text with other values. They hold levels, even in a fold that has none of the text."""
-    if not isinstance(x, pd.DataFrame) and x.dtype != object:
-        return []
-    frame = as_frame(x)
-    return [name for name, dtype in frame.dtypes.items() if dtype == object and _is_mixed(frame[name])]
-
-
-def _is_mixed(values: pd.Series) -> bool:
-    if pd.api.types.infer_dtype(values) not in ("mixed", "mixed-integer"):
-        return False
-    return any(isinstance(value, str) for value in values)
 
 
 def as_frame(x: Table) -> pd.DataFrame:

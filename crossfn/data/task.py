@@ -12,14 +12,16 @@ from numpy.typing import ArrayLike
 
 from crossfn.core import rows
 from crossfn.core.foreign import is_sparse
+from crossfn.core.messages import warn
 from crossfn.core.origin import Origin
-from crossfn.core.roles import as_groups, as_times, is_name, read_role, time_array
+from crossfn.core.roles import read_role, time_array
 from crossfn.core.values import Array, as_names
-from crossfn.data.names import locate, refuse_repeats
-from crossfn.data.outcome import Kind, Outcome, read_outcome
-from crossfn.data.tables import Table, as_frame, as_table, index_of, mixed_columns, names_of
+from crossfn.data.intake import task_fields, without_outcome
+from crossfn.data.outcome import Kind, Outcome, read_outcome, reread_outcome
+from crossfn.data.tables import Table, as_frame, index_of, names_of
+from crossfn.data.text_columns import Readings, readings_at, readings_of, text_columns
 from crossfn.data.variable import Notes
-from crossfn.data.weights import as_weights, coarse
+from crossfn.data.weights import coarse
 
 
 @attrs.frozen(eq=False, repr=False, init=False, slots=False)
@@ -47,6 +49,9 @@ class Task:
     groups: pd.Categorical | None = None
     times: pd.Index | None = None
     role_names: Mapping[str, Hashable] = {}
+    readings: Readings = {}  # noqa: RUF008
+    time_column: pd.api.extensions.ExtensionArray | None = None  # a time that was a column, and so can predict
+    doubts: tuple[str, ...] = ()  # about the predictors. The first learner to get the task reports them
     notes: Notes = {}  # noqa: RUF008  (a Mapping, which nothing writes to)
     copies: Array | None = None  # equal for copies of one row
     is_fold: bool = False  # one side of a fold
@@ -65,30 +70,10 @@ class Task:
         categorical: Hashable | Iterable[Hashable] = (),
         kind: Kind | None = None,
     ) -> None:
-        x, categorical = _predictors(data, as_names(categorical))
-        passed = {"outcome": outcome, "weight": weight, "group": group, "time": time}
-        passed = {role: value for role, value in passed.items() if value is not None}
-        names = {role: value for role, value in passed.items() if is_name(value)}
-        # Only an index that the user gave is one that a Series must match.
-        known = rows.roles(x) if isinstance(data, pd.DataFrame | pd.Series) else rows.Roles(table=x)
-        columns = {role: read_role(role, value, known, x.shape[0]) for role, value in passed.items()}
-        leaving = set(names.values())
-        if "outcome" in columns:
-            leaving.add(columns["outcome"].name)
-        x = _without(x, leaving)
-
-        fields = {field.name: field.default for field in attrs.fields(Task)}
-        fields.update(x=x, index=index_of(x), origin=Origin(x.shape[0]), role_names=names)
-        fields["categorical"] = tuple(name for name in categorical if name in names_of(x))
-        if "outcome" in columns:
-            fields["outcome"], fields["target"] = read_outcome(columns["outcome"], kind)
-        if "weight" in columns:
-            fields["weights"] = as_weights(columns["weight"])
-        if "group" in columns:
-            fields["groups"] = as_groups(columns["group"])
-        if "time" in columns:
-            fields["times"] = as_times(columns["time"])
-        self.__dict__.update(fields)
+        roles = {"outcome": outcome, "weight": weight, "group": group, "time": time}
+        given = {role: value for role, value in roles.items() if value is not None}
+        defaults = {field.name: field.default for field in attrs.fields(Task)}
+        self.__dict__.update(defaults, **task_fields(data, given, as_names(categorical), kind))
 
     @property
     def kind(self) -> Kind | None:
@@ -122,6 +107,15 @@ class Task:
     def time(self) -> pd.Series:
         return self._series("time", self.times)
 
+    @property
+    def table(self) -> Table:
+        """What a model is called on: `x`, with a time that was given by name."""
+        if self.time_column is None:
+            return self.x
+        table = self.x.copy(deep=False)
+        table[self.role_names["time"]] = self.time_column
+        return table
+
     def _series(self, role: str, values: Array | pd.Index | None) -> pd.Series | None:
         if values is None:
             return None
@@ -144,13 +138,15 @@ class Task:
         return self._take(np.arange(len(self))[picks])
 
     def _take(self, positions: Array, **changes: object) -> "Task":
-        for name in ("weights", "groups", "times", "copies"):
+        for name in ("weights", "groups", "times", "time_column", "copies"):
             if (values := getattr(self, name)) is not None:
                 changes[name] = values.take(positions)
         if self.outcome is not None:
             changes["target"] = self.target.take(positions)
         if self.copies is None and _has_repeats(positions):
             changes["copies"] = positions
+        if self.readings:
+            changes["readings"] = readings_at(self.readings, positions)
         x = rows.take(self.x, positions)
         return self.replace(x=x, index=index_of(x), origin=self.origin.take(positions), **changes)
 
@@ -163,33 +159,71 @@ class Task:
     def with_outcome(self, y: object) -> "Task":
         """The same task with another outcome. It keeps its kind and classes if the new values fit them."""
         values = read_role("outcome", y, rows.Roles(self.index, self.x), len(self))
-        outcome, target = read_outcome(values, None, self.outcome)
-        return self.with_x(_without(self.x, {values.name})).replace(outcome=outcome, target=target)
+        if self.outcome is None:
+            outcome, target = read_outcome(values, None)
+        else:
+            outcome, target = reread_outcome(values, self.outcome, self.target)
+        x = without_outcome(self.x, values)
+        categorical = tuple(name for name in self.categorical if name in names_of(x))
+        return self.replace(x=x, categorical=categorical, outcome=outcome, target=target)
 
     def with_x(self, x: Table, notes: Notes | None = None) -> "Task":
-        """The same rows and roles with other predictors. A column of codes that is unchanged stays categorical."""
+        """The same rows and roles with other predictors. A column that is unchanged is read as it was."""
         if not isinstance(x, pd.DataFrame):
-            return self.replace(x=x, categorical=(), notes={})
+            readings = readings_of(text_columns(x), ())
+            return self.replace(x=x, categorical=(), readings=readings, time_column=None, notes={})
         frame: pd.DataFrame = x
         if frame.index is not self.index:
             frame = pd.DataFrame(frame, copy=False).copy(deep=False)
             frame.index = self.index
-        categorical = tuple(name for name in self.categorical if name in frame and frame[name].equals(self.x[name]))
+        text = text_columns(frame)
+        unchanged = [name for name in dict.fromkeys([*self.categorical, *text]) if self._has_column(frame, name)]
+        keeps_time = self.time_column is not None and self.role_names["time"] not in frame
+        if keeps_time:
+            unchanged.append(self.role_names["time"])
+        kept_readings = {name: reading for name, reading in self.readings.items() if name in unchanged}
         every_note = {**self.notes, **(notes or {})}
-        kept_notes = {name: note for name, note in every_note.items() if name in frame}
-        return self.replace(x=frame, categorical=categorical, notes=kept_notes)
+        return self.replace(
+            x=frame,
+            categorical=tuple(name for name in self.categorical if name in unchanged),
+            readings={**kept_readings, **readings_of(text, unchanged)},
+            time_column=self.time_column if keeps_time else None,
+            notes={name: note for name, note in every_note.items() if name in frame},
+        )
+
+    def handed(self, x: Table, notes: Notes | None = None) -> "Task":
+        """The same, where `x` is a step's output. New rows bring the next step nothing else, so not the time."""
+        return self.replace(time_column=None, doubts=()).with_x(x, notes)
+
+    def _has_column(self, frame: pd.DataFrame, name: Hashable) -> bool:
+        """Whether `frame` has this task's column `name`, as it is."""
+        if name not in frame or name not in names_of(self.x) or is_sparse(self.x):
+            return False
+        return bool(frame[name].array.equals(as_frame(self.x)[name].array))
 
     def without_x(self) -> "Task":
         """The roles alone, which are cheap to slice."""
         return self.with_x(np.empty((len(self), 0)))
 
     def nested(self) -> "Task":
-        """This task as the inside of a learner sees it."""
-        return self if self.given is not None else self.replace(is_nested=True, given=self.origin.key)
+        """This task as the inside of a learner sees it. On the way in, any doubts are reported."""
+        if self.given is not None:
+            return self
+        return self.announced().replace(is_nested=True, given=self.origin.key)
+
+    def announced(self) -> "Task":
+        """This task, with its doubts reported, so that nothing that is made of it reports them again."""
+        for doubt in self.doubts:
+            warn(doubt)
+        return self.replace(doubts=()) if self.doubts else self
+
+    def for_other_code(self) -> "Task":
+        """A copy whose table may be written to. Its model is given only `x`, so the time cannot predict there."""
+        return self.replace(x=self.x.copy(), time_column=None)
 
     def for_user(self) -> "Task":
-        """A copy for a user's function, which is free to write to its table, and to make folds for these very rows."""
-        return self.replace(x=self.x.copy(), given=None)
+        """A copy for a user's function, which is also free to make folds for these very rows."""
+        return self.for_other_code().replace(given=None)
 
     def weighed(self) -> "Task":
         """Without the rows of weight 0, so that they can have no influence."""
@@ -248,30 +282,6 @@ class Task:
         return f"<p>{escape(repr(self)[1:-1])}</p>{table.to_html(max_cols=20)}"
 
 
-def _predictors(data: object, categorical: tuple[Hashable, ...]) -> tuple[Table, tuple[Hashable, ...]]:
-    """The table, and all its columns that hold codes."""
-    x = as_table(data)
-    if isinstance(x, pd.DataFrame):
-        refuse_repeats(x.columns)
-    if not x.shape[0]:
-        raise ValueError("The table has no rows. Pass some data.")
-    categorical = tuple(dict.fromkeys([*categorical, *mixed_columns(x)]))
-    if categorical:
-        x = as_frame(x)
-        locate(pd.Index(categorical), x)
-    elif isinstance(x, np.ndarray):
-        x = x.view()
-        x.flags.writeable = False
-    return x, categorical
-
-
-def _without(x: Table, names: Iterable[object]) -> Table:
-    if not isinstance(x, pd.DataFrame):
-        return x
-    frame: pd.DataFrame = x
-    return frame.drop(columns=[name for name in frame.columns.tolist() if name in names])
-
-
 def _has_repeats(positions: Array) -> bool:
     is_rising = (positions[1:] > positions[:-1]).all()  # the usual case, and quick to see
     return not is_rising and bool(np.bincount(positions).max() > 1)
@@ -285,7 +295,7 @@ def as_task(task: object) -> Task:
 
 rows.count.register(Task, len)
 rows.enter.register(Task, Task.nested)
-rows.take.register(Task, lambda task, positions: task._take(positions, is_fold=True))
+rows.take.register(Task, lambda task, positions: task._take(positions, is_fold=True, doubts=()))
 rows.reseed.register(Task, lambda task, seed: task.replace(seed=(task.seed * 1_000_003 + seed) % 2**31))
 
 

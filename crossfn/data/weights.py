@@ -4,14 +4,11 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.values import Array
-from crossfn.data.numbers import as_floats
+from crossfn.data.numbers import role_numbers
 
 
 def as_weights(values: pd.Series) -> Array:
-    try:
-        weights = np.array(as_floats(values))
-    except (TypeError, ValueError):
-        raise ValueError(f"The weight has dtype {values.dtype}. Pass numbers.") from None
+    weights = role_numbers("weight", values, "numbers")
     if bad := int(np.sum((weights < 0) | np.isinf(weights))):
         raise ValueError(f"The weight is negative or infinite in {bad} rows. Pass finite weights of at least 0.")
     if not weights.any():

@@ -1,15 +1,10 @@
 """The default ensemble."""
 
-import attrs
+import numpy as np
 
-from crossfn.compose.grammar import chain
 from crossfn.compose.picking import columns
 from crossfn.compose.stack import Stack
-from crossfn.core.folds import Folds
-from crossfn.core.plan import Plan
-from crossfn.core.plans import time_folds
-from crossfn.core.resolve import resolve
-from crossfn.data.task import Task, as_task
+from crossfn.data.task import Task
 from crossfn.ensembles.bag import forest
 from crossfn.ensembles.stack import super_learner
 from crossfn.learning.learner import Learner
@@ -32,23 +27,13 @@ def auto() -> Learner:
         columns(codes=["clean", "missing", "impact"]) >> hist_boost(),
         mean(),  # a little of it keeps the others' probabilities away from 0 and 1
     ]
-    return _Auto.of(chain(treat(collar=0.005), super_learner(members, refit=_has_time), _ShortInTime()))
+    return _Auto.of(treat(collar="auto") >> super_learner(members, refit=_folds_are_uneven))
 
 
-def _has_time(task: Task) -> bool:
-    """Without a time, the fold models are the ensemble, which saves a refit. With one, they have gone stale."""
-    return task.times is not None
-
-
-@attrs.frozen(eq=False, repr=False)
-class _ShortInTime(Plan):
-    """Five folds, or thirty in time, where the first stretch is lost to training and so should be short."""
-
-    def __call__(self, data: object) -> Folds:
-        task = as_task(data)
-        if _has_time(task) and task.groups is None:
-            return time_folds(30)(task)
-        return resolve(5, task)
+def _folds_are_uneven(task: Task) -> bool:
+    """The fold models are the ensemble, which saves a refit, unless some are stale or lack much of the table."""
+    has_large_group = task.groups is not None and np.bincount(task.groups.codes).max() > len(task) / 3
+    return task.times is not None or bool(has_large_group)
 
 
 class _Auto(Stack):

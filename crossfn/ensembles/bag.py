@@ -1,5 +1,6 @@
 """Bags: the mean of one learner fitted to many random draws. A forest is a bag of trees."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +16,10 @@ from crossfn.core.values import Array, between
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.ensembles.reading import converted, member_values, reader_for
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import within
-from crossfn.learning.model import Model, Predictor
+from crossfn.learning.model import Model, Predictor, read_by_any
 from crossfn.models.tree import Tree
 
 
@@ -71,6 +73,9 @@ def _fit_member(learner: Learner, drawn: Task, _: Task) -> Model:
 @attrs.frozen(eq=False, repr=False)
 class Bagged(Predictor):
     members: tuple[Model, ...]
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return Predictor.columns_read(self) or read_by_any(self.members)
 
     def compute(self, x: Table) -> Array:
         total = np.zeros((x.shape[0], self.outcome.width))

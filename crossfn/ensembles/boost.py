@@ -16,8 +16,9 @@ from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.ensembles.reading import Reader, converted, member_values, reader_for
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Learner
-from crossfn.learning.model import Model, Predictor, Stages
+from crossfn.learning.model import Model, Predictor, Stages, read_by_any
 from crossfn.models.linear import LinearModel
 from crossfn.models.tree import Tree
 from crossfn.scoring.losses import Loss, LossLike, Squared, loss_for
@@ -61,7 +62,7 @@ class Boost(Learner):
         for step in range(1, self.steps + 1):
             downhill = -loss.gradient(y, score)
             models = [base.fit(reseed(data.replace(target=column), step)) for column in downhill.T]
-            direction = _direction(models, data.x, read)
+            direction = _direction(models, data.table, read)
             sizes = self.rate * loss.step(y, weights, score, direction)
             score += sizes * direction
             rounds.append(Round(models, sizes))
@@ -107,6 +108,9 @@ class Boosted(Predictor):
 
     def stages(self, x: Table) -> Stages:
         return enumerate(map(self.loss.predict, self._scores(self.read(x))))
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return Predictor.columns_read(self) or read_by_any(model for models, _ in self.rounds for model in models)
 
     def compute(self, x: Table) -> Array:
         return self.loss.predict(toolz.last(self._scores(x)))

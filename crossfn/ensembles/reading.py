@@ -6,12 +6,11 @@ from typing import Protocol, TypeAlias, runtime_checkable
 import numpy as np
 
 from crossfn.core.values import Array
-from crossfn.data.names import Inputs
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
-from crossfn.learning.model import Model, values_of
+from crossfn.learning.model import Model, unchanged, values_of
 
 Reader: TypeAlias = Callable[[Table], Table]
 
@@ -24,7 +23,7 @@ class ReadsNumbers(Protocol):
 
 
 def reader_for(learner: Learner, task: Task, who: str) -> Reader:
-    return learner.reader(task, who) if isinstance(learner, ReadsNumbers) else Inputs.of(task.x)
+    return learner.reader(task, who) if isinstance(learner, ReadsNumbers) else unchanged
 
 
 def converted(task: Task, read: Reader) -> Task:

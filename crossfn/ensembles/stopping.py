@@ -1,6 +1,6 @@
 """Early stopping: the minimum of the cross-validated loss by step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
@@ -16,6 +16,7 @@ from crossfn.core.values import Array
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Learner
 from crossfn.learning.link import Link, frozen_folds
 from crossfn.learning.mean import Mean
@@ -97,7 +98,7 @@ def _loss_by_step(learner: Learner, steps: int, loss: Loss, train: Task, held: T
     def column(side: Task) -> Array:
         weights = side.row_weights()
         totals = np.full(steps + 1, weights @ loss(side.target, values_of(mean, side.x)))
-        for step, prediction in model.stages(side.x):
+        for step, prediction in model.stages(side.table):
             totals[step:] = weights @ loss(side.target, prediction)  # for later steps too, in case the model ends early
         return np.append(weights.sum(), totals)
 
@@ -114,6 +115,9 @@ class Stopped(Model):
 
     def apply(self, x: Table) -> Table:
         return self.model.apply(x)
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return self.model.columns_read()
 
     def predicted(self) -> Outcome | None:
         return self.model.predicted()

@@ -11,6 +11,7 @@ from crossfn.core.folds import Folds
 from crossfn.core.resolve import FoldsLike, resolve
 from crossfn.core.summing import sum_rows
 from crossfn.core.values import Array
+from crossfn.data.repeats import warn_of_repeats
 from crossfn.data.task import Task, as_task
 from crossfn.inference.each import Each, row_names
 from crossfn.scoring.errors import mean_and_se
@@ -44,6 +45,7 @@ def evaluate(
     for metric in scorers.values():
         scorer(metric, task)  # a misspelt name should not wait for the fits
     folds = resolve(folds, task)
+    warn_of_repeats(task)
     outputs = cross_apply(Each.of(library(learners)), task, folds, combine=iter)
 
     roles = task.without_x()

@@ -35,7 +35,7 @@ def importance(learner: object, task: Task, folds: FoldsLike = 5, *, loss: LossL
 
 
 def importance_table(task: Task, mean: Array, se: Array) -> pd.DataFrame:
-    table = pd.DataFrame({"importance": mean, "se": se}, names_of(task.x).rename("predictor"))
+    table = pd.DataFrame({"importance": mean, "se": se}, names_of(task.table).rename("predictor"))
     return table.sort_values("importance", ascending=False, kind="stable")
 
 
@@ -51,17 +51,18 @@ class _FitAndShuffle(Recipe):
 def loss_rises(model: Model, held: Task, loss: Loss, seed: int) -> Array:
     """For each row and predictor, the rise in the row's loss when that predictor is shuffled."""
     random = np.random.default_rng(seed)
-    unshuffled = loss(held.target, values_of(model, held.x))
+    x = held.table
+    unshuffled = loss(held.target, values_of(model, x))
     live = np.flatnonzero(held.row_weights())
-    scratch = held.x.copy()
+    scratch = x.copy()
     rises = np.empty(scratch.shape, order="F")
     for column in range(scratch.shape[1]):
         order = np.arange(len(held))
         order[live] = random.permutation(live)
-        shuffled = _reordered(held.x, column, order, scratch)
+        shuffled = _reordered(x, column, order, scratch)
         rises[:, column] = loss(held.target, values_of(model, shuffled)) - unshuffled
         if isinstance(scratch, np.ndarray):
-            scratch[:, column] = held.x[:, column]
+            scratch[:, column] = x[:, column]
     return rises
 
 

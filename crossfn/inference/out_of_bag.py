@@ -48,6 +48,7 @@ def out_of_bag(bagged: Learner, task: Task) -> "OutOfBag":
         raise TypeError(f"out_of_bag() got {bagged!r}. Pass a bag(), a forest() or extra_trees().")
     if as_task(task).times is not None:
         raise LeakError("A bag draws across time, so its out-of-bag rows are not in the future. Use evaluate().")
+    task = task.announced()
     real_rows = len(task)
     if task.outcome is None:
         task = _real_or_shuffled(task, bagged.seed)

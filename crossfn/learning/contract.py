@@ -10,6 +10,7 @@ from crossfn.data.names import Inputs
 from crossfn.data.task import Task, as_task
 from crossfn.learning.cache import remembered
 from crossfn.learning.custom import Custom
+from crossfn.learning.drift import warn_if_nothing_is_read
 from crossfn.learning.model import Model
 
 
@@ -48,16 +49,19 @@ class CheckedFit:
         self.is_ours = is_ours
 
     def __call__(self, learner: Terms, task: Task, *arguments: object, **options: object) -> Model:
-        task = as_task(task).nested()
+        is_outermost = as_task(task).given is None and not task.is_fold
+        task = task.nested()
         if not learner.sees_weightless_rows:
             task = task.weighed()
         if not self.is_ours:
-            model = self.written(learner, task.replace(x=task.x.copy()), *arguments, **options)
+            model = self.written(learner, task.for_other_code(), *arguments, **options)
         elif learner.is_cached:
             model = remembered(learner, task, lambda: self.written(learner, task))
         else:
             model = self.written(learner, task)
         if isinstance(model, Model):
+            if is_outermost and self.is_ours:
+                warn_if_nothing_is_read(model.columns_read())
             return model
         if not callable(model):
             raise TypeError(f"{type(learner).__name__}.fit returned {model!r}. Return a function from x to a frame.")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Protocol, TypeAlias, runtime_checkable
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from crossfn.core.cross import cross_apply
@@ -51,14 +52,30 @@ def covered_task(task: Task, folds: Folds, frame: Table, notes: Notes | None = N
     covered = folds.covered
     if len(covered) < len(task):
         # Of the old predictors only the codes are worth slicing, to see whether they come through unchanged.
-        slim = task.replace(x=task.x[list(task.categorical)] if task.categorical else task.without_x().x)
+        slim = task.replace(readings={}, x=task.x[list(task.categorical)] if task.categorical else task.without_x().x)
         task = slim[covered].replace(index=task.index[covered])
-    return task.with_x(frame, notes)
+    return task.handed(frame, notes)
+
+
+def with_every_class(task: Task, handed: Task) -> Task:
+    """`handed`, with the rows of any class that only the earliest rows of `task` have, which no fold predicts.
+
+    The next step would rule such a class out. Its rows come with predictors that say nothing: each column's mean.
+    """
+    if task.times is None or not task.classes or len(handed) == len(task) or not isinstance(handed.x, pd.DataFrame):
+        return handed
+    lost = np.flatnonzero(~np.isin(task.target, handed.target))
+    kept = handed.origin.places_among(task.origin)
+    if not len(lost) or kept is None or any(dtype.kind != "f" for dtype in handed.x.dtypes):
+        return handed
+    means = np.tile(handed.x.mean(), (len(lost), 1))
+    frame = pd.DataFrame(np.vstack([means, handed.x]), columns=handed.x.columns)
+    return task[np.concatenate([lost, kept])].handed(frame, handed.notes)
 
 
 def output_for(model: Model, rows: Task) -> Table:
     """The model's output for the predictors of `rows`, under their labels."""
-    output = model.apply(as_task(rows).x)
+    output = model.apply(as_task(rows).table)
     if isinstance(output, pd.DataFrame):
         output.index = rows.index
     return output

@@ -1,6 +1,6 @@
 """A user's function of `x`, as a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -14,6 +14,7 @@ from crossfn.core.values import Array
 from crossfn.data.names import Inputs
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table, index_of, own_copy
+from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.model import Model, Stages, prediction_values, shown_from
 
 
@@ -49,6 +50,9 @@ class Custom(Model):
         if self.outcome is not None and self.outcome.classes is not None:
             frame = _with_every_class(frame, self.outcome.classes)
         return frame.set_axis(index)
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return all_alike(self.inputs.names)
 
     def predicted(self) -> Outcome | None:
         return self.outcome

@@ -46,6 +46,11 @@ class Learner(Recipe):
     def gives(self) -> Gives:
         return Gives.PREDICTION  # which is safe for any step
 
+    @property
+    def needs_no_past(self) -> bool:
+        """Whether it can be fitted to no rows at all, and so be crossed from the very first time."""
+        return False
+
     def fit(self, task: Task) -> Model | Any:
         """The model that this recipe learns from `task`."""
         raise NotImplementedError(f"{type(self).__name__} needs a fit(self, task) method.")

@@ -8,13 +8,17 @@ import attrs
 import numpy as np
 
 from crossfn.core.folds import Folds, restricted
+from crossfn.core.opening import with_opening
 from crossfn.core.origin import Source
-from crossfn.core.plan import Plan
+from crossfn.core.plan import Plan, usable_roles
+from crossfn.core.plans import TimeFolds
 from crossfn.core.resolve import FoldsLike, Splitter, explicit, is_splitter, resolve, spanned
 from crossfn.core.rows import Roles
 from crossfn.data.task import Task
 
 DEFAULT_FOLDS = 5
+STRETCHES = 30
+STRETCHES_WITH_GROUPS = 5  # which each take a pass over the rows
 Refit: TypeAlias = bool | Callable[[Task], bool]
 SomePlan = TypeVar("SomePlan", bound=Plan)
 
@@ -70,6 +74,18 @@ class Link:
         if self.refit is not True:
             options.append(f"refit={getattr(self.refit, '__name__', self.refit)}")
         return options
+
+
+def from_the_start(folds: FoldsLike | None, task: Task) -> Folds | None:
+    """Folds in time that cover every row. None with no time, or where the user chose which rows to leave out."""
+    if task.times is None or not (folds is None or isinstance(folds, int | np.integer | TimeFolds)):
+        return None
+    known = usable_roles(task)
+    if known.time is None:
+        return None
+    if folds is None:  # a row's codes come from the stretches before its own, so the stretches should be short
+        folds = STRETCHES if known.group is None else STRETCHES_WITH_GROUPS
+    return with_opening(Link(folds).folds_for(task), known)
 
 
 def within(plan: SomePlan, task: Task) -> SomePlan:

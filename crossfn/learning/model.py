@@ -9,9 +9,12 @@ import pandas as pd
 
 from crossfn.core.foreign import is_polars, is_sparse, to_polars
 from crossfn.core.values import Array, listing
+from crossfn.data.numbers import Numbers
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table, as_frame, as_rows, index_of
+from crossfn.data.task import Task
 from crossfn.data.variable import Notes
+from crossfn.learning.drift import LEAST_ROWS, ColumnRead, all_alike, drift_table, readings_table, warn_of_drift
 
 Stages: TypeAlias = Iterator[tuple[int, Array]]  # rising numbers of steps, each with the prediction after that many
 
@@ -19,7 +22,7 @@ Stages: TypeAlias = Iterator[tuple[int, Array]]  # rising numbers of steps, each
 class Model:
     """A fitted learner. `model(x)` is a frame on the index of `x`, and `model.predict(x)` a Series.
 
-    `x` is a table, or one record as a dict. Columns are matched by name, and extra ones are ignored.
+    `x` is a table, a Task, or one record as a dict. Columns are matched by name, and extra ones are ignored.
 
     >>> model = cf.mean().fit(cf.Task(pd.DataFrame({"x": [1, 2, 3, 4]}), ["a", "b", "b", "b"]))
     >>> model({"x": 5})
@@ -45,16 +48,50 @@ class Model:
         """What later steps may want to know about the output's columns."""
         return {}
 
+    def columns_read(self) -> Sequence[ColumnRead]:
+        """What it does with each column of the table."""
+        return ()
+
+    def readings(self) -> pd.DataFrame:
+        """How each column is read, or why it is dropped.
+
+        >>> table = pd.DataFrame({"fee": ["$1,200.50", "$80", "?"], "city": "Oslo"})
+        >>> cf.treat().fit(cf.Task(table)).readings()
+                read_as                        note
+        column
+        fee      number  a number, written as $1,234.5
+        city    dropped              it is constant
+        """
+        return readings_table(self.columns_read())
+
+    def drift(self, x: object) -> pd.DataFrame:
+        """For each column of `x`, the shares unseen, missing and out of range, beside what training led one to expect.
+
+        >>> model = cf.treat().fit(cf.Task(pd.DataFrame({"city": ["Oslo", "Rome"] * 5})))
+        >>> model.drift(pd.DataFrame({"city": ["OSLO", "Bern"]}))[["unseen", "unseen_in_training"]]
+                unseen  unseen_in_training
+        column
+        city       0.5                 0.0
+        """
+        return drift_table(self.columns_read(), _new_rows(x))
+
     def __call__(self, x: object) -> pd.DataFrame:
-        output = self._direct(as_rows(x))
+        output = self._direct(_new_rows(x))
         return to_polars(output) if is_polars(x) and not is_sparse(output) else output
 
     def _direct(self, x: Table) -> Table:
-        return self.apply(x)
+        """`apply`, for a user's own call."""
+        output = self.apply(x)
+        self._watch(x)
+        return output
+
+    def _watch(self, x: Table) -> None:
+        if x.shape[0] >= LEAST_ROWS:
+            warn_of_drift(self.columns_read(), x)
 
     def predict(self, x: object) -> pd.Series:
         """The predicted number, or the most probable class."""
-        output = self.apply(as_rows(x))
+        output = self._direct(_new_rows(x))
         outcome = self.predicted()
         values = prediction_values(output, outcome, "This model")
         assert outcome is not None
@@ -67,6 +104,10 @@ class Model:
         if outcome is None:
             return f"<{type(self).__name__}>"
         return f"<{type(self).__name__} -> {listing(outcome.columns)}>"
+
+
+def _new_rows(x: object) -> Table:
+    return x.table if isinstance(x, Task) else as_rows(x)
 
 
 def is_prediction(output: Table, outcome: Outcome) -> bool:
@@ -123,6 +164,9 @@ class Predictor(Model):
     def predicted(self) -> Outcome:
         return self.outcome
 
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return all_alike(self.read.inputs.names, "number") if isinstance(self.read, Numbers) else ()
+
 
 def values_of(model: Model, x: Table) -> Array:
     """A model's prediction as an array. No frame is built if none is needed."""
@@ -161,6 +205,13 @@ class Average(Model):
 
     def column_notes(self) -> Notes:
         return self.models[0].column_notes()
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return read_by_any(self.models)
+
+
+def read_by_any(models: Iterable[Model]) -> list[ColumnRead]:
+    return [read for model in models for read in model.columns_read()]
 
 
 def mean_of(outputs: Iterable[Table]) -> Table:

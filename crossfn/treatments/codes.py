@@ -60,7 +60,7 @@ class Tally:
 
     def prevalence(self) -> Array:
         """W / ΣW."""
-        return np.asarray(self.weight / self.cells.spread(self.evidence.weight))
+        return ratio(self.weight, self.cells.spread(self.evidence.weight))
 
     def impact(self, column: int, smoothing: float | Literal["auto"], log_odds: bool) -> Array:
         """t (m - μ), for the level's trust t. In log-odds, logit(μ + t (m - μ)) - logit(μ)."""
@@ -82,7 +82,7 @@ class Tally:
         spread = self.cells.spread
         sums = self.cells.sums(target.weighted)
         means = sums * self.inverse
-        overall = target.total / self.evidence.weight
+        overall = ratio(target.total, self.evidence.weight)
         if smoothing == "auto":
             trust = self._trust(target, sums, means)
         else:  # t = W / (W + s), for s pseudo-rows
@@ -114,7 +114,7 @@ class Tally:
         trust = self.effective_rows / (self.effective_rows + spread(pseudo_rows))
 
         # One-row levels get at most τ² / v, for their own mean v of (y - μ)², so an outlier cannot vouch for itself.
-        overall = target.total / self.evidence.weight
+        overall = ratio(target.total, self.evidence.weight)
         lone_weight = self.evidence.weight - design.weight
         lone_total = target.total - repeated_total
         lone_squares = explained - repeated_explained - 2 * overall * lone_total + overall**2 * lone_weight
@@ -138,7 +138,7 @@ class Tally:
         squares = self.cells.sums(target.weighted * target.values) - sums**2 * self.inverse
         within = ratio(squares, self.weight - self.squared_weight * self.inverse)
         weight = self.evidence.weight
-        overall = (target.squares - target.total**2 / weight) / weight
+        overall = ratio(target.squares - ratio(target.total**2, weight), weight)
         return np.asarray(np.maximum(np.where(self.repeated, within, self.cells.spread(overall)), 0))
 
 

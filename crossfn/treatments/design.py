@@ -10,6 +10,7 @@ import numpy as np
 from crossfn.core.values import Array
 from crossfn.data.names import Inputs
 from crossfn.data.variable import Variable
+from crossfn.treatments.baseline import Baseline
 from crossfn.treatments.levels import Levels, Pair
 from crossfn.treatments.measures import Measure
 
@@ -23,6 +24,8 @@ class Field:
 
     reader: Reader
     variables: tuple[Variable, ...]
+    baseline: Baseline | None = None
+    first_fill: float = 0.0  # for a gap in a number, where a fit has no value to take the mean of
 
 
 @attrs.frozen(eq=False)
@@ -32,6 +35,7 @@ class Schema:
     inputs: Inputs
     fields: tuple[Field, ...]
     dropped: dict[Hashable, str]
+    time: Hashable = None  # the column that was the task's time
 
     @property
     def variables(self) -> list[Variable]:

@@ -33,20 +33,18 @@ class Evidence:
 
     @cached_property
     def weights(self) -> Array | None:
-        return None if self.task.weights is None else self.task.weights / self.task.weights.max()
+        weights = self.task.weights
+        return None if weights is None else ratio(weights, weights.max(initial=0))
 
     @cached_property
     def weight(self) -> Array:
-        """Σw, for each fit."""
-        weight = self.fits.totals(self.weights)
-        if not weight.all():
-            raise ValueError("All the training rows of a fold have weight 0. Give more rows a positive weight.")
-        return weight
+        """Σw, for each fit. One with none has learned nothing, and its codes are 0."""
+        return self.fits.totals(self.weights)
 
     @cached_property
     def mean_weight(self) -> Array:
         rows = self.weight if self.weights is None else self.fits.totals(self.weights > 0)
-        return self.weight / rows
+        return ratio(self.weight, rows)
 
     def weigh(self, values: Array) -> Array:
         return values if self.weights is None else self.weights * values

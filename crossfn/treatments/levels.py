@@ -1,41 +1,22 @@
 """Reading a column, or a pair of columns, as levels."""
 
-import datetime
-import decimal
-import math
-import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import repeat
-from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from crossfn.core.labels import Label, distinct_labels, exact_number, is_text, plain
 from crossfn.core.values import Array
+from crossfn.data.text_columns import READ_AS_TEXT
+from crossfn.treatments.columns import Columns
 
-NUMBER_TYPES = (numbers.Real, decimal.Decimal, np.bool_)
-Columns: TypeAlias = Mapping[Hashable, pd.Series]
-Level: TypeAlias = str | int | float | bool | None
-
-
-def plain(value: Any) -> Level:
-    """A value as one of JSON's types. Missing, however spelled, is None."""
-    if isinstance(value, str):
-        return str(value)
-    if not pd.api.types.is_scalar(value):
-        hash(value)  # a list or a dict is no level
-    elif pd.isna(value):
-        return None
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, NUMBER_TYPES) and not isinstance(value, np.timedelta64) and math.isfinite(value):
-        return int(value) if value == int(value) else float(value)  # type: ignore[arg-type]
-    if isinstance(value, datetime.date | np.datetime64):
-        moment = pd.Timestamp(value)
-        return str(moment if moment.tz is None else moment.tz_convert("UTC")).removesuffix(" 00:00:00")
-    return str(value)
+EXACT_BELOW = 2**53  # beyond this, floats skip whole numbers
+_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+# read_csv gives these as missing.
+_READ_AS_MISSING = {"", "na", "n/a", "nan", "none", "null"}
 
 
 def _key(value: object) -> str | None:
@@ -47,23 +28,29 @@ def _key(value: object) -> str | None:
 def _keys(levels: pd.Index) -> Iterable[str | None]:
     """`_key` of each level, with no Python call a level for the usual types."""
     values: list[str] = levels.to_numpy(dtype=object).tolist()
-    if _is_text(levels):
+    if is_text(levels):
         return values
     return map(str if levels.dtype.kind in "iu" else _key, values)
 
 
-def _is_text(levels: pd.Index) -> bool:
-    return bool(levels.inferred_type == "string")
-
-
-def exact_number(level: Level) -> decimal.Decimal | None:
-    """The exact number that a level is or spells. Floats would merge long ids."""
-    text = str(level).lower()
-    try:
-        number = decimal.Decimal({"true": "1", "false": "0"}.get(text, text))
-    except decimal.InvalidOperation:
+def _loose_key(level: Label) -> Hashable:
+    """Equal for levels that differ only in case, spaces or type: "Yes", " yes" and True; "0101" and 101.0."""
+    if level is None or type(level) is int:
+        return level
+    text = " ".join(str(level).split()).casefold()
+    if text in _WORDS:
+        return _WORDS[text]
+    if text in _READ_AS_MISSING:
         return None
-    return number if number.is_finite() else None
+    if text.isdecimal() and len(text) < 100:
+        return int(text)
+    number = exact_number(text) if text[0] in "+-.0123456789" else None
+    return text if number is None else number
+
+
+def _looks_rounded(number: int) -> bool:
+    """Whether it is what a program that holds numbers as floats would write."""
+    return number in (int(float(number)), exact_number(repr(float(number))))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -95,28 +82,61 @@ class Levels:
     @cached_property
     def _slots(self) -> dict[str | None, int]:
         slots = dict(zip(_keys(self.known), range(1, self.size)))
-        return slots | {None: 0 if self.knows_missing else self.size - 1}
-
-    @cached_property
-    def _slots_by_number(self) -> dict[tuple[bool, decimal.Decimal | None], int]:
-        """For codes that have drifted between text and numbers: 2134 for "02134", "1545.0" for 1545."""
-        slots: dict[tuple[bool, decimal.Decimal | None], int] = {}
-        for slot, level in enumerate(map(plain, self.known.tolist()), 1):
-            if (number := exact_number(level)) is not None:
-                slots[isinstance(level, str), number] = slot
+        slots[None] = 0 if self.knows_missing else self._spelled_missing(slots)
         return slots
 
-    def _drifted(self, value: object) -> int:
+    def _spelled_missing(self, slots: dict[str | None, int]) -> int:
+        """The one level that read_csv would give as missing, such as "None". If there is none, the last slot."""
+        words = {form for word in _READ_AS_MISSING for form in (word, word.upper(), word.title(), "NaN")}
+        found = [slots[word] for word in words if word in slots]
+        return found[0] if len(found) == 1 else self.size - 1
+
+    @cached_property
+    def _loose_slots(self) -> dict[Hashable, int]:
+        """A key that several levels share matches none of them."""
+        slots: dict[Hashable, int] = {}
+        for slot, level in enumerate(map(plain, self.known.tolist()), 1):
+            key = _loose_key(level)
+            slots[key] = self.size - 1 if key in slots else slot
+        if self.knows_missing:
+            slots[None] = 0
+        return slots
+
+    @cached_property
+    def _long_ids(self) -> dict[int, int]:
+        return {
+            key: slot for key, slot in self._loose_slots.items() if isinstance(key, int) and abs(key) >= EXACT_BELOW
+        }
+
+    @cached_property
+    def _long_ids_as_floats(self) -> dict[float, int]:
+        return {float(number): slot for number, slot in self._long_ids.items() if abs(number) < 1e300}
+
+    @cached_property
+    def _has_rounded_ids(self) -> bool:
+        return all(_looks_rounded(number) for number in self._long_ids if abs(number) < 1e300)
+
+    def _nearest(self, value: object) -> int:
+        """The slot of a value that is no known level as it stands."""
         unseen = self.size - 1
-        if isinstance(value, str) and _is_text(self.known):
+        if type(value) is int and self.known.dtype.kind == "i" and abs(value) < EXACT_BELOW:
             return unseen
-        if type(value) is int and self.known.dtype.kind == "i":
-            return unseen
-        level = plain(value)
-        number = exact_number(level)
-        as_number = self._slots_by_number.get((False, number))
-        as_text = None if isinstance(level, str) else self._slots_by_number.get((True, number))
-        return as_number or as_text or unseen
+        if isinstance(value, str) and value.strip() in self._slots:
+            return self._slots[value.strip()]
+        key = _loose_key(plain(value))
+        if key is None and isinstance(value, str) and value.strip():  # a word such as "None" is a level of its own
+            return self._loose_slots.get(None) or unseen
+        if key in self._loose_slots:
+            return self._loose_slots[key]
+        if isinstance(key, int) and EXACT_BELOW <= abs(key) < 1e300 and float(key) in self._long_ids_as_floats:
+            if self._has_rounded_ids:  # floats are all that was ever known of them
+                return self._long_ids_as_floats[float(key)]
+            if isinstance(value, float):
+                raise ValueError(
+                    f"The column {self.source!r} held long ids in training, and now holds floats, which have lost "
+                    f"their last digits. A blank in the column does that. {READ_AS_TEXT}"
+                )
+        return unseen
 
     def read(self, columns: Columns) -> Array:
         values = _widened(columns[self.source])
@@ -131,9 +151,9 @@ class Levels:
     def _slots_of(self, values: pd.Series | pd.Index, keys: Iterable[str | None]) -> Array:
         """The slot of each value, and last that of a missing one."""
         slots = np.fromiter(map(self._slots.get, [*keys, None], repeat(-1)), dtype=np.intp, count=len(values) + 1)
-        unseen = np.flatnonzero(slots < 0)
-        if len(unseen):
-            slots[unseen] = [self._drifted(value) for value in values.array[unseen].to_numpy(dtype=object)]
+        unmatched = np.flatnonzero(slots[:-1] < 0)
+        if len(unmatched):
+            slots[unmatched] = [self._nearest(value) for value in values.array[unmatched].to_numpy(dtype=object)]
         return slots
 
 
@@ -144,12 +164,9 @@ def _widened(values: pd.Series) -> pd.Series:
 
 def _factorize(values: pd.Series) -> tuple[Array, pd.Index]:
     try:
-        codes, distinct = pd.factorize(values)
+        return distinct_labels(values)
     except (TypeError, NotImplementedError) as error:
         raise _not_levels(values, error) from None
-    if isinstance(distinct, pd.CategoricalIndex):
-        distinct = distinct.categories.take(distinct.codes)
-    return codes, distinct
 
 
 def _not_levels(values: pd.Series, error: Exception) -> ValueError:
@@ -159,11 +176,6 @@ def _not_levels(values: pd.Series, error: Exception) -> ValueError:
 def find_levels(values: pd.Series) -> tuple[Levels, Array]:
     """All the levels of a column, in order of appearance, and each row's slot."""
     codes, distinct = _factorize(_widened(values))
-    if distinct.dtype.kind not in "iub" and not _is_text(distinct):  # several may spell one level
-        merged, _ = pd.factorize(np.array([*_keys(distinct)], dtype=object))
-        _, first = np.unique(merged, return_index=True)
-        codes = np.append(merged, -1)[codes]
-        distinct = distinct[first[merged[first] >= 0]]
     codes += 1
     return Levels(values.name, distinct, True), codes
 

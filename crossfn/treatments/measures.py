@@ -2,18 +2,28 @@
 
 import datetime
 from collections.abc import Hashable
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.roles import parse_dates, time_array
+from crossfn.core.labels import NUMBER_TYPES
+from crossfn.core.roles import as_dates, time_array
+from crossfn.core.spelling.dates import VARYING, DateForm
+from crossfn.core.spelling.durations import DurationForm
+from crossfn.core.spelling.numbers import NumberForm
+from crossfn.core.spelling.spelling import Spelling
 from crossfn.core.values import Array
 from crossfn.data.numbers import NUMBER_KINDS, as_floats
-from crossfn.treatments.levels import NUMBER_TYPES, Columns, exact_number, plain
+from crossfn.treatments.columns import Columns
+from crossfn.treatments.fence import Fence
 
+Role: TypeAlias = Literal["number", "duration", "date"]
 DATE_PARTS = ("month", "day", "day_of_week", "hour")
+# The largest float, of either width, stands for infinity in many files, and trees can hold nothing larger.
+HUGE = 1e38
+_TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 @attrs.frozen
@@ -21,30 +31,53 @@ class Measure:
     """A number, a duration (in seconds) or a date (in days since 1970, or one calendar `part` of it)."""
 
     source: Hashable
-    role: Literal["number", "duration", "date"] = "number"
+    role: Role = "number"
     zone: str | None = None
     part: str | None = None
+    spelling: Spelling | None = None  # if it was text in training
+    limit: float | None = None  # a number of this size or more is missing, as an infinite one is
+    fence: Fence | None = None
 
     @property
     def sources(self) -> tuple[Hashable, ...]:
         return (self.source,)
 
     def read(self, columns: Columns) -> Array:
-        values = columns[self.source]
+        values = self.read_unfenced(columns)
+        return values if self.fence is None else self.fence.tamed(values)
+
+    def read_unfenced(self, columns: Columns) -> Array:
         try:
             if self.role == "number":
-                return as_floats(values)
-            if values.isna().all():
+                return self._numbers(columns)
+            values = columns[self.source]
+            if values.dtype.kind not in "OU" and values.isna().all():
                 return np.full(len(values), np.nan)
-            return self._date(values) if self.role == "date" else _seconds(values)
+            return self._dates(columns) if self.role == "date" else self._seconds(columns)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"The column {self.source!r} held {self.role}s in training, and cannot be read so now: "
                 f"{str(error).rstrip('.')}. Correct those values, or make them missing."
             ) from None
 
-    def _date(self, values: pd.Series) -> Array:
-        dates = _dates(values)
+    def _numbers(self, columns: Columns) -> Array:
+        values = columns[self.source]
+        if self.spelling is not None and _kind(values) in "OU":
+            numbers = as_floats(columns.typed(self.source, self.spelling))
+        else:
+            numbers = _plain_numbers(values)
+        if self.limit is None or not np.fmax.reduce(np.abs(numbers), initial=0) >= self.limit:
+            return numbers
+        return np.where(np.abs(numbers) < self.limit, numbers, np.nan)
+
+    def _dates(self, columns: Columns) -> Array:
+        values = columns[self.source]
+        if _kind(values) != "M":
+            iso = DateForm(zone=None if self.zone is None else VARYING)
+            values = columns.typed(self.source, self.spelling or Spelling(iso))
+        dates = as_dates(values)
+        if dates.tz is not None and self._goes_by_wall_clock:
+            dates = dates.tz_localize(None)
         if dates.tz is not None and self.zone is None:
             raise ValueError("they had no time zone then, which .dt.tz_localize(None) restores")
         if dates.tz is None and self.zone is not None:
@@ -55,37 +88,59 @@ class Measure:
         instants = time_array(dates).astype("datetime64[us]")
         return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
+    @property
+    def _goes_by_wall_clock(self) -> bool:
+        form = None if self.spelling is None else self.spelling.form
+        return isinstance(form, DateForm) and form.by_wall_clock
 
-def _dates(values: pd.Series) -> pd.DatetimeIndex:
-    if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.to_timestamp()
-    if values.dtype.kind == "M" and not isinstance(values.dtype, pd.ArrowDtype):
-        return pd.DatetimeIndex(values)
-    codes, distinct = pd.factorize(values)
-    return parse_dates(distinct.tolist(), f"The column {values.name!r}").take(codes, fill_value=pd.NaT)
-
-
-def _seconds(values: pd.Series) -> Array:
-    if values.dtype.kind != "m":
-        values = values.astype(object).where(values.notna(), None)
-        if any(exact_number(plain(value)) is not None for value in values.unique()):
-            raise ValueError("plain numbers have no unit")
-    elif isinstance(values.dtype, pd.ArrowDtype):
-        values = values.astype(values.dtype.numpy_dtype)
-    return np.asarray(np.asarray(pd.to_timedelta(values)) / np.timedelta64(1, "s"))
+    def _seconds(self, columns: Columns) -> Array:
+        values = columns[self.source]
+        if _kind(values) != "m":
+            values = columns.typed(self.source, self.spelling or Spelling(DurationForm()))
+        elif isinstance(values.dtype, pd.ArrowDtype):
+            values = values.astype(values.dtype.numpy_dtype)
+        elif values.dtype == object:
+            values = values.where(values.notna(), None)
+        return np.asarray(np.asarray(pd.to_timedelta(values)) / np.timedelta64(1, "s"))
 
 
-def measures(values: pd.Series) -> list[Measure]:
-    """How to read a column as numbers; nothing if it holds levels. Text is always levels: nothing is guessed."""
-    name, kind = values.name, _kind(values)
+def _plain_numbers(values: pd.Series) -> Array:
+    """A column that training had as numbers. One odd cell makes read_csv give a later batch of it as text."""
+    try:
+        return as_floats(values)
+    except ValueError:
+        truths = values.astype(str).str.strip().str.lower().map(_TRUTHS)
+        return as_floats(Spelling(NumberForm()).read(values.astype(object).where(truths.isna(), truths)))
+
+
+def measures(values: pd.Series, spelling: Spelling | None) -> list[Measure]:
+    """How to read a column as numbers; nothing if it holds levels."""
+    name = values.name
+    if spelling is not None:
+        return _of_text(name, spelling)
+    kind = _kind(values)
     if kind == "c":
         raise ValueError(f"The column {name!r} holds complex numbers. Split it into real ones, or drop it.")
     if kind == "M" and values.notna().any():
-        zone = _zone_name(_dates(values).tz)
+        zone = _zone_name(as_dates(values).tz)
         return [Measure(name, "date", zone, part) for part in (None, *DATE_PARTS)]
     if kind == "m":
         return [Measure(name, "duration")]
-    return [Measure(name)] if kind in "fiubM" else []
+    if kind == "M":
+        return [Measure(name, "date")]
+    return [Measure(name)] if kind in "fiub" else []
+
+
+def _of_text(name: Hashable, spelling: Spelling) -> list[Measure]:
+    form = spelling.form
+    if not isinstance(form, DateForm):
+        return [Measure(name, "number" if isinstance(form, NumberForm) else "duration", spelling=spelling)]
+    if form.zone != VARYING:
+        return [Measure(name, "date", form.zone, part, spelling) for part in (None, *DATE_PARTS)]
+    # Offsets that vary, as they do with summer time, name no zone. The hour is then the one that was written.
+    local = attrs.evolve(spelling, form=attrs.evolve(form, by_wall_clock=True))
+    parts = [Measure(name, "date", None, part, local) for part in DATE_PARTS]
+    return [Measure(name, "date", "UTC", None, spelling), *parts]
 
 
 def _kind(values: pd.Series) -> str:
@@ -94,7 +149,7 @@ def _kind(values: pd.Series) -> str:
     if isinstance(dtype, pd.PeriodDtype):
         return "M"
     holds_objects = dtype == object or "decimal" in dtype.name
-    if not holds_objects or isinstance(values.iloc[0], str):
+    if not holds_objects or (len(values) and isinstance(values.iloc[0], str)):
         return str(dtype.kind)
     present = values.dropna().astype(object)
     held = pd.api.types.infer_dtype(present)
@@ -102,7 +157,7 @@ def _kind(values: pd.Series) -> str:
         return "f"
     if held.startswith("mixed") and all(isinstance(value, NUMBER_TYPES) for value in present):
         return "f"
-    if held.startswith("date"):
+    if held.startswith(("date", "period")):
         return "M"
     return "m" if "timedelta" in held else "O"
 

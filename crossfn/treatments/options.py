@@ -31,6 +31,7 @@ class Options(Recipe):
     smoothing: float | Literal["auto"] = attrs.field(default="auto", validator=between(0, also=["auto"]))
     min_fraction: float = attrs.field(default=0.02, validator=between(0, 1))
     rare_count: int = attrs.field(default=0, validator=between(0, whole=True))
-    collar: float = attrs.field(default=0, validator=between(0, 0.5, strict=True, also=[0]))
+    collar: float | Literal["auto"] = attrs.field(default=0, validator=between(0, 0.5, strict=True, also=[0, "auto"]))
     scale: bool = False
     interactions: tuple[tuple[Hashable, ...], ...] = attrs.field(default=(), converter=_as_pairs)
+    time: bool = True

@@ -10,8 +10,11 @@ from crossfn.treatments.treatment import Treatment
 
 def scaling(treatment: Treatment, task: Task) -> Array:
     """Each variable's mean, and the slope of the outcome on it; with no outcome, one over its standard deviation."""
+    if not task.row_weights().any():  # nothing is learned yet, so every variable is 0
+        return np.zeros((2, len(treatment.names)))
+    task = task.weighed()
     shares = task.shares()
-    table = treatment.apply(task.x).to_numpy()
+    table = treatment.apply(task.table).to_numpy()
     size = np.abs(table).max(axis=0, initial=1e-150)  # squares of huge numbers would overflow
     table = table / size
     centre = shares @ table

@@ -1,25 +1,27 @@
 """Treatments as JSON. Stored documents must open in every later release: a new layout needs a new version."""
 
-import hashlib
-import json
 from collections.abc import Hashable
-from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from crossfn.core.labels import plain
+from crossfn.core.spelling.dates import ISO, ORDERS, DateForm
+from crossfn.core.spelling.durations import DurationForm
+from crossfn.core.spelling.numbers import SEPARATORS, NumberForm
+from crossfn.core.spelling.spelling import Form, Spelling
 from crossfn.core.values import Array
 from crossfn.data.names import Inputs
 from crossfn.data.variable import Variable
+from crossfn.treatments.baseline import Baseline
 from crossfn.treatments.design import CODES, Design, Field, Reader, Schema
-from crossfn.treatments.levels import Levels, Pair, plain
+from crossfn.treatments.document import NewerFormat, Stored, opened, require, sealed
+from crossfn.treatments.fence import Fence
+from crossfn.treatments.levels import EXACT_BELOW, Levels, Pair
 from crossfn.treatments.measures import DATE_PARTS, Measure
 
-FORMAT = "crossfn.Treatment"
-VERSION = 1
-
-Stored: TypeAlias = dict[str, Any]  # a JSON object
+FORMS: dict[str, type[Form]] = {"number": NumberForm, "date": DateForm, "duration": DurationForm}
 
 
 def dump(design: Design) -> str:
@@ -29,13 +31,12 @@ def dump(design: Design) -> str:
         "named": schema.inputs.named,
         "fields": [_dump_field(field, design) for field in schema.fields],
         "dropped": [[_dump_name(name), reason] for name, reason in schema.dropped.items()],
+        "time": _dump_name(schema.time),
         "scaling": None if design.scaling is None else design.scaling.tolist(),
         "training_rows": design.training_rows,
         "fingerprint": design.fingerprint,
     }
-    document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "treatment": content}
-    # Levels are users' text, and the document may end up inside a web page.
-    return json.dumps(document, allow_nan=False).replace("<", "\\u003c")
+    return sealed(content)
 
 
 def _dump_name(name: Hashable) -> object:
@@ -43,7 +44,7 @@ def _dump_name(name: Hashable) -> object:
         return [_dump_name(part) for part in name]
     if plain(name) != name:
         raise ValueError(f"The column name {name!r} cannot be stored in JSON. Name the columns with text or numbers.")
-    return plain(name)
+    return _dump_label(name)
 
 
 def _dump_field(field: Field, design: Design) -> Stored:
@@ -54,7 +55,7 @@ def _dump_field(field: Field, design: Design) -> Stored:
         values[~np.isfinite(learned)] = None
         described = attrs.asdict(variable, filter=attrs.filters.exclude("source"))
         variables.append({**described, "values": values.tolist()})
-    return {"reader": _dump_reader(field.reader), "variables": variables}
+    return {"reader": _dump_reader(field.reader), "variables": variables, "baseline": _dump_baseline(field.baseline)}
 
 
 def _dump_reader(reader: Reader) -> Stored:
@@ -63,41 +64,42 @@ def _dump_reader(reader: Reader) -> Stored:
         return {"role": "pair", **sides, "levels": reader.known.tolist()}
     source = _dump_name(reader.source)
     if isinstance(reader, Measure):
-        return {"role": reader.role, "source": source, "zone": reader.zone, "part": reader.part}
-    levels = [plain(level) for level in reader.known.tolist()]
+        described = {"role": reader.role, "source": source, "zone": reader.zone, "part": reader.part}
+        return {**described, "spelling": _dump_spelling(reader.spelling), "limit": reader.limit, "fence": reader.fence}
+    levels = [_dump_label(level) for level in reader.known.tolist()]
     return {"role": "levels", "source": source, "levels": levels, "missing": reader.knows_missing}
 
 
-def _checksum(content: Stored) -> str:
-    """The same after any rewriting that keeps the values, such as indenting, sorting keys, or 1 for 1.0."""
-    canonical = json.dumps(json.loads(json.dumps(content), parse_int=float), sort_keys=True)
-    return hashlib.sha256(canonical.encode()).hexdigest()
+def _dump_label(label: object) -> object:
+    """Many tools hold every JSON number as a float, so an integer that a float would round is stored as text."""
+    value = plain(label)
+    is_long = isinstance(value, int) and abs(value) >= EXACT_BELOW
+    return {"integer": str(value)} if is_long else value
+
+
+def _dump_spelling(spelling: Spelling | None) -> Stored | None:
+    return None if spelling is None else {**attrs.asdict(spelling.form), "strays": list(spelling.strays)}
+
+
+def _dump_baseline(baseline: Baseline | None) -> Stored | None:
+    if baseline is None:
+        return None
+    return {name: value for name, value in attrs.asdict(baseline).items() if np.isfinite(value)}
 
 
 def load(text: str | bytes) -> Design:
     try:
-        document = json.loads(text)
-        _require(isinstance(document, dict) and document.get("format") == FORMAT, "it is not a crossfn treatment")
-        version = document["version"]
-        _require(type(version) is int and version >= 1, "it has no format version")
-        if version <= VERSION:
-            _require(_checksum(document["treatment"]) == document["sha256"], "its content does not match its checksum")
-            return _load_design(document["treatment"])
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        return _load_design(opened(text))
+    except NewerFormat as error:
+        raise ValueError(f"{error} Upgrade crossfn.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"The treatment's JSON is damaged: {cause}. Restore it, or fit the treatment again.") from None
-    raise ValueError(
-        f"The treatment has format version {version}, which is newer than this crossfn reads ({VERSION}). "
-        "Upgrade crossfn."
-    )
-
-
-def _require(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)
 
 
 def _load_name(name: object) -> Hashable:
+    if isinstance(name, dict):
+        return int(name["integer"])
     return tuple(map(_load_name, name)) if isinstance(name, list) else name
 
 
@@ -112,21 +114,25 @@ def _load_design(content: Stored) -> Design:
             if variable["code"] not in ("missing", "indicator"):
                 learned[variable["name"]] = _load_values(variable["values"], field.reader)
     dropped = {_load_name(name): reason for name, reason in content["dropped"]}
-    schema = Schema(Inputs(names, content["named"]), tuple(fields), dropped)
+    schema = Schema(Inputs(names, content["named"]), tuple(fields), dropped, _load_name(content["time"]))
     scaling = None if content["scaling"] is None else np.array(content["scaling"], dtype=float)
-    _require(scaling is None or scaling.shape == (2, len(schema.variables)), "its scaling has the wrong size")
+    require(scaling is None or scaling.shape == (2, len(schema.variables)), "its scaling has the wrong size")
     return Design(schema, learned, scaling, content["training_rows"], content["fingerprint"])
 
 
 def _load_field(stored: Stored, names: pd.Index) -> Field:
     reader = _load_reader(stored["reader"])
-    _require(all(source in names for source in reader.sources), f"{reader.source!r} is not among its columns")
+    require(all(source in names for source in reader.sources), f"{reader.source!r} is not among its columns")
     codes = CODES[:2] if isinstance(reader, Measure) else CODES[2:]
     variables = []
     for one in stored["variables"]:
-        _require(one["code"] in codes, "a code is unknown")
+        require(one["code"] in codes, "a code is unknown")
         variables.append(Variable(one["name"], reader.source, one["code"], one["which"], one["saw_outcome"]))
-    return Field(reader, tuple(variables))
+    if stored["baseline"] is None:
+        return Field(reader, tuple(variables))
+    return Field(
+        reader, tuple(variables), Baseline(**{name: float(value) for name, value in stored["baseline"].items()})
+    )
 
 
 def _load_reader(stored: Stored) -> Reader:
@@ -135,18 +141,34 @@ def _load_reader(stored: Stored) -> Reader:
     if stored["role"] == "levels":
         return _load_levels(stored)
     is_known = stored["role"] in ("number", "duration", "date") and stored["part"] in (None, *DATE_PARTS)
-    _require(is_known, "a role is unknown")
-    return Measure(_load_name(stored["source"]), stored["role"], stored["zone"], stored["part"])
+    require(is_known, "a role is unknown")
+    spelling = None if stored["spelling"] is None else _load_spelling(stored["spelling"], stored["role"])
+    limit = None if stored["limit"] is None else float(stored["limit"])
+    fence = None if stored["fence"] is None else Fence(*map(float, stored["fence"]))
+    source = _load_name(stored["source"])
+    return Measure(source, stored["role"], stored["zone"], stored["part"], spelling, limit, fence)
+
+
+def _load_spelling(stored: Stored, role: str) -> Spelling:
+    form = FORMS[role](**{name: value for name, value in stored.items() if name != "strays"})
+    if isinstance(form, NumberForm):
+        require((form.thousands, form.decimal) in SEPARATORS, "a number's separators are unknown")
+    if isinstance(form, DateForm):
+        require(form.order in (ISO, *ORDERS), "a date's order is unknown")
+    return Spelling(form, tuple(stored["strays"]))
 
 
 def _load_levels(stored: Stored) -> Levels:
-    return Levels(_load_name(stored["source"]), pd.Index(stored["levels"], dtype=object), stored["missing"])
+    levels = [_load_name(level) for level in stored["levels"]]
+    long_ids = [level for level in levels if isinstance(level, int | float) and abs(level) >= EXACT_BELOW]
+    require(len(set(long_ids)) == len(long_ids), "some of its long ids have been rounded to the same number")
+    return Levels(_load_name(stored["source"]), pd.Index(levels, dtype=object), stored["missing"])
 
 
 def _load_values(stored: list[float | None], reader: Reader) -> Array:
     values = np.array(stored, dtype=float)
-    _require(values.shape == (3 if isinstance(reader, Measure) else reader.size,), "a code has the wrong size")
+    require(values.shape == (3 if isinstance(reader, Measure) else reader.size,), "a code has the wrong size")
     if isinstance(reader, Measure):  # no collar is stored as null
         values = np.where(np.isnan(values), [np.nan, -np.inf, np.inf], values)
-    _require(not np.isnan(values).any(), "a code is missing a value")
+    require(not np.isnan(values).any(), "a code is missing a value")
     return values

@@ -9,12 +9,16 @@ import pandas as pd
 
 from crossfn.core.values import Array, listing
 from crossfn.data.names import Inputs, locate, safe_names
-from crossfn.data.tables import as_frame
+from crossfn.data.tables import Table, as_frame, names_of
 from crossfn.data.task import Task
 from crossfn.data.variable import Variable
+from crossfn.treatments.baseline import Baseline, Baselines
+from crossfn.treatments.cleaning import first_recorded
+from crossfn.treatments.columns import Columns
 from crossfn.treatments.design import Field, Reader, Schema
+from crossfn.treatments.fence import Fence
 from crossfn.treatments.levels import Levels, Pair, find_levels, find_pairs
-from crossfn.treatments.measures import Measure, measures
+from crossfn.treatments.measures import HUGE, Measure, measures
 from crossfn.treatments.options import Options
 
 MOST_INDICATORS = 10_000
@@ -28,29 +32,40 @@ class _Offer:
     variables: Sequence[Variable] = ()
     reason: str = "none of the codes asked for applies to it"
     slots: Array | None = None
+    baseline: Baseline | None = None
+    first_fill: float = 0.0
 
 
-def survey(options: Options, task: Task) -> tuple[Schema, list[Array | None]]:
+def table_for(options: Options, task: Task) -> Table:
+    return task.table if options.time else task.x
+
+
+def columns_for(options: Options, task: Task) -> Columns:
+    return Columns(dict(as_frame(table_for(options, task)).items()), task.readings)
+
+
+def survey(options: Options, task: Task, columns: Columns) -> tuple[Schema, list[Array | None]]:
     """The schema, and for each field of levels its rows' slots, so that no column is factorised twice."""
     codes = _codes(options, task)
     fields = []
     slots = []
     dropped: dict[Hashable, str] = {}
     indicators = 0
-    for offer in _offers(options, task, "indicator" in codes):
+    for offer in _offers(options, task, columns):
         variables = tuple(variable for variable in offer.variables if variable.code in codes)
         indicators += sum(variable.code == "indicator" for variable in variables)
         if indicators > MOST_INDICATORS:
             raise _too_many(offer.reader)
         if variables:
-            fields.append(Field(offer.reader, variables))
+            fields.append(Field(offer.reader, variables, offer.baseline, offer.first_fill))
             slots.append(offer.slots)
         else:
             dropped.setdefault(offer.reader.source, offer.reason)
     for field in fields:  # a date is not dropped for having one constant part
         dropped.pop(field.reader.source, None)
     scaled_by_outcome = options.scale and task.outcome is not None
-    return Schema(Inputs.of(task.x), _finished(fields, scaled_by_outcome), dropped), slots
+    time = task.role_names["time"] if options.time and task.time_column is not None else None
+    return Schema(Inputs.of(table_for(options, task)), _finished(fields, scaled_by_outcome), dropped, time), slots
 
 
 def _codes(options: Options, task: Task) -> Sequence[Hashable]:
@@ -62,43 +77,100 @@ def _codes(options: Options, task: Task) -> Sequence[Hashable]:
     return options.codes
 
 
-def _offers(options: Options, task: Task, with_indicators: bool) -> Iterator[_Offer]:
-    frame = as_frame(task.x)
+def _offers(options: Options, task: Task, columns: Columns) -> Iterator[_Offer]:
+    table = table_for(options, task)
     paired = [name for pair in options.interactions for name in pair]
-    locate(pd.Index(paired, dtype=object).unique(), frame)
-    live = slice(None) if task.weights is None else task.weights > 0
-    min_fraction = options.min_fraction if with_indicators else np.inf
-
-    def of_levels(reader: Levels | Pair, slots: Array) -> _Offer:
-        reader, slots, counts = _pooled(reader, slots, live, options.rare_count)
-        return _of_levels(reader, slots, counts, min_fraction, task.classes)
-
+    locate(pd.Index(paired, dtype=object).unique(), as_frame(table))
+    surveyor = _Surveyor(options, task, Baselines(task), slice(None) if task.weights is None else task.weights > 0)
     categorical = set(task.categorical)
-    columns = dict(frame.items())
-    for name, values in columns.items():
-        readers = [] if name in categorical else measures(values)
+    for name in names_of(table).tolist():
+        spelling = task.readings[name].spelling if name in task.readings else None
+        readers = [] if name in categorical else measures(columns[name], spelling)
         for reader in readers:
-            yield _of_measure(reader, reader.read(columns)[live], is_derived=name in task.notes)
+            yield surveyor.of_measure(reader, reader.read(columns))
         if not readers:
-            yield of_levels(*find_levels(values))
+            yield surveyor.of_levels(*find_levels(columns[name]))
     for left, right in options.interactions:
-        yield of_levels(*find_pairs(columns[left], columns[right]))
+        yield surveyor.of_levels(*find_pairs(columns[left], columns[right]))
 
 
-def _of_measure(reader: Measure, values: Array, *, is_derived: bool) -> _Offer:
-    is_finite = np.isfinite(values)
-    has_gaps = not is_finite.all()
-    present = values[is_finite] if has_gaps else values
-    if not len(present):
-        return _Offer(reader, reason="it is all missing")
-    stem = str(reader.source) if reader.part is None else f"{reader.source}_{reader.part}"
-    variables = []
-    # An earlier treatment's variable is kept even if constant, which there may depend on the outcome.
-    if is_derived or present.min() < present.max():
-        variables.append(Variable(stem, reader.source, "clean"))
-    if has_gaps and reader.part is None:
-        variables.append(Variable(f"{stem}_missing", reader.source, "missing"))
-    return _Offer(reader, variables) if variables else _Offer(reader, reason="it is constant")
+@attrs.frozen(eq=False)
+class _Surveyor:
+    options: Options
+    task: Task
+    baselines: Baselines
+    live: Array | slice  # the rows that have weight
+
+    def of_measure(self, reader: Measure, values: Array) -> _Offer:
+        present = values[self.live]
+        rows = len(present)
+        is_finite = np.isfinite(present)
+        if not is_finite.all():
+            present = present[is_finite]
+        if not len(present):
+            return _Offer(reader, reason="it is all missing")
+        least, greatest = present.min(), present.max()
+        if reader.role == "number" and reader.limit is None:
+            has_huge = max(-least, greatest) >= HUGE
+            is_vast = has_huge and np.median(np.abs(present)) > 1e30  # as masses of stars are
+            reader = attrs.evolve(reader, limit=1e300 if is_vast else HUGE)
+            if has_huge:
+                return self.of_measure(reader, np.where(np.abs(values) < reader.limit, values, np.nan))
+
+        stem = str(reader.source) if reader.part is None else f"{reader.source}_{reader.part}"
+        variables = []
+        # An earlier treatment's variable is kept even if constant, which there may depend on the outcome.
+        if reader.source in self.task.notes or least < greatest:
+            variables.append(Variable(stem, reader.source, "clean"))
+        missing = 1 - len(present) / rows
+        if missing and reader.part is None:
+            variables.append(Variable(f"{stem}_missing", reader.source, "missing"))
+        if not variables:
+            return _Offer(reader, reason="it is constant")
+        baseline = None if reader.part else self.baselines.of_numbers(values, missing)
+        if self.options.collar == "auto" and reader.part is None:
+            is_time = reader.role == "date" or reader.source == self.task.role_names.get("time")
+            fence = Fence.around(present, widths=3 if is_time else 1)  # a trend goes on
+            reader = attrs.evolve(reader, fence=fence)
+            values = fence.tamed(values)
+        first_fill = first_recorded(values, self.task) if missing else 0.0
+        return _Offer(reader, variables, baseline=baseline, first_fill=first_fill)
+
+    def of_levels(self, reader: Levels | Pair, slots: Array) -> _Offer:
+        missing = np.count_nonzero(slots == 0) / len(slots)
+        reader, slots, counts = _pooled(reader, slots, self.live, self.options.rare_count)
+        if reason := _why_useless(reader, counts):
+            return _Offer(reader, reason=reason)
+        source = reader.source
+        variables = self._indicators(reader, counts)
+        if self.options.codes is not None or self._prevalence_tells(counts, len(variables)):
+            variables.append(Variable(f"{source}_prevalence", source, "prevalence"))
+        classes = self.task.classes
+        suffixes = [f"_{label}" for label in classes] if len(classes) > 2 else [""]
+        for which, suffix in enumerate(suffixes):
+            variables.append(Variable(f"{source}_impact{suffix}", source, "impact", which, saw_outcome=True))
+        variables.append(Variable(f"{source}_deviation", source, "deviation", saw_outcome=True))
+        baseline = self.baselines.of_levels(slots, counts, missing) if isinstance(reader, Levels) else None
+        return _Offer(reader, variables, slots=slots, baseline=baseline)
+
+    def _indicators(self, reader: Levels | Pair, counts: Array) -> list[Variable]:
+        if self.options.codes is not None and "indicator" not in self.options.codes:
+            return []
+        common = np.flatnonzero((counts / counts.sum() >= self.options.min_fraction) & (counts > 0))
+        if len(common) > MOST_INDICATORS:
+            raise _too_many(reader)
+        labelled = sorted((reader.label(slot), slot) for slot in common.tolist())
+        return [Variable(f"{reader.source}_is_{label}", reader.source, "indicator", slot) for label, slot in labelled]
+
+    def _prevalence_tells(self, counts: Array, indicators: int) -> bool:
+        """Whether a level's share says something of the level, and is not mostly a record of the fold or the time."""
+        counts = counts[counts > 0]
+        if self.task.times is not None or indicators == len(counts):
+            return False
+        if self.task.outcome is None:  # it is then all that a rare level has
+            return True
+        # Leaving out a fifth of the rows shakes a count n by a variance of 0.16 n, and scales it by 0.8.
+        return bool(0.8**2 * counts.var() > 0.16 * counts.mean())
 
 
 def _pooled(
@@ -115,26 +187,10 @@ def _pooled(
     if isinstance(reader, Levels) and not is_kept[0]:
         new_slot += 1  # slot 0 stays reserved for missing
     new_slot = np.where(is_kept, new_slot, pooled.size - 1).astype(small_type)
+    if isinstance(reader, Levels) and not is_kept[1:-1].all():  # a pooled level may be a kept one but for its case
+        gone = np.flatnonzero(~is_kept[1:-1])
+        new_slot[gone + 1] = pooled.read(Columns({reader.source: pd.Series(reader.known[gone])}))
     return pooled, new_slot[slots], np.bincount(new_slot, counts, pooled.size)
-
-
-def _of_levels(
-    reader: Levels | Pair, slots: Array, counts: Array, min_fraction: float, classes: Sequence[Hashable]
-) -> _Offer:
-    if reason := _why_useless(reader, counts):
-        return _Offer(reader, reason=reason)
-    common = np.flatnonzero((counts / counts.sum() >= min_fraction) & (counts > 0))
-    if len(common) > MOST_INDICATORS:
-        raise _too_many(reader)
-    source = reader.source
-    labelled = sorted((reader.label(slot), slot) for slot in common.tolist())
-    variables = [Variable(f"{source}_is_{label}", source, "indicator", slot) for label, slot in labelled]
-    variables.append(Variable(f"{source}_prevalence", source, "prevalence"))
-    suffixes = [f"_{label}" for label in classes] if len(classes) > 2 else [""]
-    for which, suffix in enumerate(suffixes):
-        variables.append(Variable(f"{source}_impact{suffix}", source, "impact", which, saw_outcome=True))
-    variables.append(Variable(f"{source}_deviation", source, "deviation", saw_outcome=True))
-    return _Offer(reader, variables, slots=slots)
 
 
 def _why_useless(reader: Levels | Pair, counts: Array) -> str | None:
@@ -160,4 +216,4 @@ def _finished(fields: list[Field], scaled_by_outcome: bool) -> tuple[Field, ...]
         old = variables[at]
         variables[at] = Variable(name, old.source, old.code, old.which, old.saw_outcome or scaled_by_outcome)
     renamed = iter(variables)
-    return tuple(Field(field.reader, tuple(islice(renamed, len(field.variables)))) for field in fields)
+    return tuple(attrs.evolve(field, variables=tuple(islice(renamed, len(field.variables)))) for field in fields)

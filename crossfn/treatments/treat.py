@@ -12,7 +12,6 @@ import pandas as pd
 from crossfn.core.folds import Folds
 from crossfn.core.summing import Summed
 from crossfn.core.values import Array
-from crossfn.data.tables import as_frame
 from crossfn.data.task import Task, as_task
 from crossfn.data.variable import Variable
 from crossfn.learning.cache import remembered
@@ -27,7 +26,7 @@ from crossfn.treatments.fits import Fits
 from crossfn.treatments.measures import Measure
 from crossfn.treatments.options import Options
 from crossfn.treatments.scaling import scaling
-from crossfn.treatments.survey import survey
+from crossfn.treatments.survey import columns_for, survey
 from crossfn.treatments.treatment import Treatment
 
 
@@ -37,12 +36,13 @@ class Treat(Options, Learner):
 
     `codes` picks among clean, missing, indicator, prevalence, impact and (only on request) deviation. `smoothing` is
     a number of pseudo-rows. Levels with at least `min_fraction` of the rows get indicators, and those with at most
-    `rare_count` rows are pooled. `collar` clips numbers at that quantile from each end. `scale` centres each variable
-    and puts it in the outcome's units. `interactions` are pairs of columns to code as one.
+    `rare_count` rows are pooled. `collar` clips numbers at that quantile from each end; "auto" tames only wild ones.
+    `scale` centres each variable and puts it in the outcome's units. `interactions` are pairs of columns to code as
+    one. A time that was given by name is a predictor too, unless `time=False`.
 
     >>> table = pd.DataFrame({"shop": list("aabbaabb"), "size": [1, 2, 3, None] * 2, "sales": np.arange(8.0)})
     >>> cf.cross_apply(cf.treat(), cf.Task(table, "sales"), folds=2).columns.tolist()
-    ['shop_is_a', 'shop_is_b', 'shop_prevalence', 'shop_impact', 'size', 'size_missing']
+    ['shop_is_a', 'shop_is_b', 'shop_impact', 'size', 'size_missing']
     """
 
     spelling = "treat"
@@ -53,6 +53,10 @@ class Treat(Options, Learner):
     def gives(self) -> Gives:
         return Gives.CODES
 
+    @property
+    def needs_no_past(self) -> bool:
+        return True
+
     def fit(self, task: Task) -> Treatment:
         _, treatment = self._learn(task, Fits.whole(len(task)))
         return treatment
@@ -60,7 +64,7 @@ class Treat(Options, Learner):
     def settle(self, task: Task) -> "Treat":
         if self.settled is not None:
             return self
-        schema, _ = survey(self, as_task(task))
+        schema, _ = survey(self, as_task(task), columns_for(self, task))
         return attrs.evolve(self, settled=schema)
 
     def shortcut(self, task: Task, folds: Folds) -> Summed | None:
@@ -97,16 +101,16 @@ class Treat(Options, Learner):
             digests.append(digest(values))
         treatment = Treatment(schema, learned, None, len(task), fingerprint(digests))
         if self.scale:
-            treatment = attrs.evolve(treatment, scaling=scaling(treatment, task.weighed()))
+            treatment = attrs.evolve(treatment, scaling=scaling(treatment, task))
         return pd.DataFrame(table.T, task.index[fits.rows], treatment.names.view(), copy=False), treatment
 
     def _read(self, task: Task) -> tuple[Schema, Iterator[Array]]:
         """The schema, and each field's values in turn, so that only one column is held as floats at a time."""
+        columns = columns_for(self, task)
         if self.settled is None:
-            schema, found = survey(self, task)
+            schema, found = survey(self, task, columns)
         else:
             schema, found = self.settled, [None] * len(self.settled.fields)
-        columns = dict(as_frame(task.x).items())
 
         def values_by_field() -> Iterator[Array]:
             for field in schema.fields:
@@ -125,7 +129,9 @@ class Treat(Options, Learner):
             if variable.code == "missing":
                 write_flag(variable, numbers[fits.rows], out=out)
             else:
-                by_fit = fill_and_collar(numbers, evidence, self.collar)
+                by_fit = fill_and_collar(
+                    numbers, evidence, field.first_fill, 0 if self.collar == "auto" else self.collar
+                )
                 fill, low, high = (_by_row(column, fits) for column in by_fit.T)
                 write_clean(numbers[fits.rows], fill, low, high, out=out)
                 final[variable.name] = by_fit[-1].copy()

@@ -1,20 +1,23 @@
 """The fitted treatment."""
 
-import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from crossfn.core.messages import warn
 from crossfn.data.names import locate
 from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.variable import Notes
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Model
 from crossfn.treatments import storage
-from crossfn.treatments.design import Design, digest, fingerprint, write_field
-from crossfn.treatments.levels import Columns
+from crossfn.treatments.baseline import ColumnWatch
+from crossfn.treatments.columns import Columns
+from crossfn.treatments.design import Design, Field, digest, fingerprint, write_field
+from crossfn.treatments.levels import Levels, Pair
 
 
 class InSampleWarning(UserWarning):
@@ -62,17 +65,44 @@ class Treatment(Design, Model):
     def _columns(self, x: Table) -> Columns:
         goes_by_name = isinstance(x, pd.DataFrame) and self.schema.inputs.named  # a dropped column may then be absent
         frame = as_frame(x if goes_by_name else self.schema.inputs(x))
+        if self.schema.time is not None and self.schema.time in self._sources and self.schema.time not in frame:
+            raise ValueError(
+                f"The table lacks the column {self.schema.time!r}, which is the task's time, and predicts too. "
+                "Pass a table that has it, or a Task in place of its .x, or fit treat(time=False)."
+            )
         locate(self._sources, frame)
-        return {name: frame[name] for name in self._sources.tolist()}
+        return Columns({name: frame[name] for name in self._sources.tolist()})
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return self._columns_read
+
+    @cached_property
+    def _columns_read(self) -> list[ColumnRead]:
+        reads = {name: ColumnRead(name, "dropped", reason) for name, reason in self.schema.dropped.items()}
+        for field in reversed(self.schema.fields):  # a column's own field comes before its parts and its pairs
+            for source in field.reader.sources:
+                reads[source] = self._read_by(field, source)
+        return [reads[name] for name in self.schema.inputs.names.tolist() if name in reads]
+
+    def _read_by(self, field: Field, source: Hashable) -> ColumnRead:
+        reader = field.reader
+        if isinstance(reader, Pair):
+            return ColumnRead(source, "levels", "only in an interaction")
+        watch = ColumnWatch(reader, field.baseline, self.training_rows)
+        if isinstance(reader, Levels):
+            return ColumnRead(source, "levels", f"{len(reader.known):,} of them", watch)
+        return ColumnRead(source, reader.role, "" if reader.spelling is None else str(reader.spelling), watch)
 
     def apply(self, x: Table) -> pd.DataFrame:
-        return self._apply(x, warn=False)
+        return self._apply(x, at_risk=False)
 
     def _direct(self, x: Table) -> pd.DataFrame:
         at_risk = x.shape[0] == self.training_rows and any(variable.saw_outcome for variable in self.schema.variables)
-        return self._apply(x, warn=at_risk)
+        output = self._apply(x, at_risk=at_risk)
+        self._watch(x)
+        return output
 
-    def _apply(self, x: Table, *, warn: bool) -> pd.DataFrame:
+    def _apply(self, x: Table, *, at_risk: bool) -> pd.DataFrame:
         columns = self._columns(x)
         table = np.empty((len(self.names), x.shape[0]))  # a row a variable, so that each is written in one sweep
         unwritten = iter(table)
@@ -80,14 +110,13 @@ class Treatment(Design, Model):
         for field in self.schema.fields:
             values = field.reader.read(columns)
             write_field(field, values, self.learned, unwritten)
-            if warn:
+            if at_risk:
                 digests.append(digest(values))
-        if warn and fingerprint(digests) == self.fingerprint:
-            warnings.warn(
+        if at_risk and fingerprint(digests) == self.fingerprint:
+            warn(
                 "This is the table that the treatment learned from, so its codes have seen each row's outcome, and a "
                 "model trained on them will overfit. Train on cross_fit(treat(), task).frame instead.",
                 InSampleWarning,
-                stacklevel=4,
             )
         if self.scaling is not None:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -1,0 +1,22 @@
+"""A table's columns, each of which is parsed at most once however many variables come of it."""
+
+from collections.abc import Hashable, Mapping
+
+import pandas as pd
+
+from crossfn.core.spelling.spelling import Spelling
+from crossfn.data.text_columns import Readings
+
+
+class Columns:
+    def __init__(self, raw: Mapping[Hashable, pd.Series], readings: Readings | None = None) -> None:
+        self._raw = raw
+        self._typed = {(name, reading.spelling): reading.typed for name, reading in (readings or {}).items()}
+
+    def __getitem__(self, name: Hashable) -> pd.Series:
+        return self._raw[name]
+
+    def typed(self, name: Hashable, spelling: Spelling) -> pd.Series:
+        if (name, spelling) not in self._typed:
+            self._typed[name, spelling] = spelling.read(self._raw[name])
+        return self._typed[name, spelling]
