@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn import ensemble
 from sklearn.dummy import DummyRegressor
 from sklearn.inspection import permutation_importance
@@ -71,6 +72,27 @@ def treatments():
         3,
         race(lambda: ours(one), lambda: peer.transform(one)),
     )
+
+
+def text():
+    import skrub
+
+    random = np.random.default_rng(0)
+    moments = pd.Series(pd.Timestamp("2015-01-01") + pd.to_timedelta(random.integers(3 * 10**8, size=10**6), unit="s"))
+    amounts = pd.Series(random.lognormal(7, 1, 10**6))
+    y = random.normal(size=10**6)
+    for work, values in {
+        "1,000,000 timestamps as ISO text": moments.astype(str),
+        "the same, as `25/12/2020 13:45`": moments.dt.strftime("%d/%m/%Y %H:%M"),
+        "the same, dates alone": moments.dt.strftime("%m/%d/%Y"),
+        "1,000,000 amounts as text, one of them `?`": amounts.map("{:.2f}".format).mask(amounts.index == 9, "?"),
+        "the same, as `$1,200.50`": amounts.map("${:,.2f}".format),
+    }.items():
+        x = values.astype("str").to_frame("c")
+        times = race(
+            lambda x=x: cf.cross_fit(cf.treat(), cf.Task(x, y)), lambda x=x: skrub.TableVectorizer().fit_transform(x)
+        )
+        report(work, "skrub's `TableVectorizer`", 2, times)
 
 
 PYVTREAT = """
@@ -218,7 +240,8 @@ def auto():
 
 
 PARTS = {
-    part.__name__: part for part in (core, treatments, pyvtreat, stacks, workers, forests, boosting, importing, auto)
+    part.__name__: part
+    for part in (core, treatments, text, pyvtreat, stacks, workers, forests, boosting, importing, auto)
 }
 
 if __name__ == "__main__":

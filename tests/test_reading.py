@@ -212,6 +212,12 @@ def test_one_label_in_two_types_is_one_class_one_level_and_one_group():
     assert cf.Task(Y, group=chunks).group.nunique() == 3
 
 
+@pytest.mark.parametrize("other", ["São  Paulo ", "São\N{NO-BREAK SPACE}Paulo", "Sa\N{COMBINING TILDE}o Paulo"])
+def test_a_level_that_looks_the_same_is_the_same(other):
+    clean = pd.Series(["São Paulo", "Lima"] * 150)
+    assert_same(treated(clean.mask(clean.index == 4, other)), treated(clean), "They differ.")
+
+
 def test_another_column_as_the_outcome_is_read_as_a_task_would():
     x = pd.DataFrame({"a": (Y > 0).astype(int), "b": AMOUNTS})
     for flag in ("a", x["a"].to_numpy()):

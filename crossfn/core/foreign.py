@@ -57,17 +57,25 @@ def from_polars(data: object) -> pd.DataFrame | pd.Series:
     return from_arrow(wrapped.to_arrow())
 
 
-def without_string_views(frame: pd.DataFrame) -> pd.DataFrame:
+def without_string_view(values: pd.Series) -> pd.Series:
     """pandas can hold Arrow's string views, but can do next to nothing with them."""
-    if "pyarrow" not in sys.modules:
-        return frame
+    if not _is_string_view(values.dtype):
+        return values
     arrow = sys.modules["pyarrow"]
+    text = arrow.array(values.array).cast(arrow.large_string())
+    return pd.Series(pd.arrays.ArrowExtensionArray(text), values.index, name=values.name)
+
+
+def without_string_views(frame: pd.DataFrame) -> pd.DataFrame:
     for at, dtype in enumerate(frame.dtypes.tolist()):
-        if isinstance(dtype, pd.ArrowDtype) and dtype.pyarrow_dtype == arrow.string_view():
-            text = arrow.chunked_array(arrow.array(frame.iloc[:, at].array)).cast(arrow.large_string())
+        if _is_string_view(dtype):
             frame = frame.copy(deep=False)
-            frame.isetitem(at, pd.arrays.ArrowExtensionArray(text))
+            frame.isetitem(at, without_string_view(frame.iloc[:, at]).array)
     return frame
+
+
+def _is_string_view(dtype: object) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("string_view")
 
 
 def from_arrow(data: object) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import math
 import numbers
+import unicodedata
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,22 +48,37 @@ def is_text(labels: pd.Index) -> bool:
     return bool(labels.inferred_type == "string")
 
 
-def distinct_labels(values: pd.Series) -> tuple[Array, pd.Index]:
-    """As `pd.factorize`, but labels that differ only in their type or in spaces at their ends are one."""
+def distinct_values(values: pd.Series) -> tuple[Array, pd.Index]:
+    """Each row's code, or -1 if it is missing, and the values in order of appearance."""
+    if isinstance(values.dtype, pd.StringDtype):  # the usual case, without the cost of pandas' general one
+        codes, text = values.array.factorize()
+        return codes, pd.Index(text, copy=False)
     codes, distinct = pd.factorize(values)
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.categories.take(distinct.codes)
-    if distinct.dtype.kind in "iufbmM" or (is_text(distinct) and not _has_padding(distinct)):
+    return codes, distinct
+
+
+def distinct_labels(values: pd.Series) -> tuple[Array, pd.Index]:
+    """The same, but labels that differ only in their type, their spaces or their Unicode form are one."""
+    codes, distinct = distinct_values(values)
+    if distinct.dtype.kind in "iufbmM" or (is_text(distinct) and _are_tidy(distinct)):
         return codes, distinct
     merged, _ = pd.factorize(_keys(distinct))
     _, first = np.unique(merged, return_index=True)
     return np.append(merged, -1)[codes], distinct[first[merged[first] >= 0]]
 
 
-def _has_padding(labels: pd.Index) -> bool:
-    """Judged by the first thousand."""
-    joined = "\n".join(["", *labels.array[:1000].to_numpy(dtype=object).tolist(), ""])
-    return " \n" in joined or "\n " in joined
+def tidy(text: str) -> str:
+    """With single spaces, none at the ends, and one spelling of each accented or wide letter."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _are_tidy(labels: pd.Index) -> bool:
+    """Judged by the first few hundred."""
+    joined = "|".join(["", *labels.array[:300].to_numpy(dtype=object).tolist(), ""])
+    has_odd_spaces = any(spaces in joined for spaces in (" |", "| ", "  ", "\t", "\n"))
+    return not has_odd_spaces and unicodedata.is_normalized("NFKC", joined)
 
 
 def _keys(labels: pd.Index) -> Array:
@@ -71,11 +87,11 @@ def _keys(labels: pd.Index) -> Array:
     spellings: dict[decimal.Decimal | None, set[str]] = {}
     for label in plain_labels:
         if isinstance(label, str):
-            spellings.setdefault(exact_number(label), set()).add(label.strip())
+            spellings.setdefault(exact_number(label), set()).add(tidy(label))
     keys = np.empty(len(labels), dtype=object)
     for at, label in enumerate(plain_labels):
         if label is None:
             continue
         as_text = () if isinstance(label, str) else spellings.get(exact_number(label), ())
-        keys[at] = next(iter(as_text)) if len(as_text) == 1 else str(label).strip()
+        keys[at] = next(iter(as_text)) if len(as_text) == 1 else tidy(str(label))
     return keys

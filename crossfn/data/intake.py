@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core import rows
+from crossfn.core.foreign import without_string_views
 from crossfn.core.messages import warn
 from crossfn.core.origin import Origin
 from crossfn.core.roles import as_groups, is_name, read_role, read_times
@@ -36,9 +37,9 @@ def task_fields(
     if "group" in columns:
         fields["groups"] = as_groups(columns["group"])
 
-    x = _without(x, names.values())
-    if outcome is not None:
+    if outcome is not None and "outcome" not in names:
         x = without_outcome(x, outcome)
+    x = _without(x, names.values())
     text = text_columns(x)
     categorical = [name for name in categorical if name in names_of(x)]
     readings = dict(readings_of(text, categorical))
@@ -63,6 +64,7 @@ def _table(data: object, categorical: Collection[Hashable]) -> Table:
     x = as_table(data)
     if isinstance(x, pd.DataFrame):
         refuse_repeats(x.columns)
+        x = without_string_views(x)
     if not x.shape[0]:
         raise ValueError("The table has no rows. Pass some data.")
     if categorical:
@@ -87,4 +89,6 @@ def _without(x: Table, names: Collection[object]) -> Table:
     if not isinstance(x, pd.DataFrame):
         return x
     frame = as_frame(x)
-    return frame.drop(columns=[name for name in frame.columns.tolist() if name in names])
+    if leaving := [name for name in frame.columns.tolist() if name in names]:
+        return frame.drop(columns=leaving)
+    return frame.take(np.arange(frame.shape[1]), axis=1)  # a copy too, which pandas makes lazily where it can

@@ -81,11 +81,25 @@ class Numbers:
         if not learned or is_sparse(x):
             return self
         limits = np.tile([[-np.inf], [np.inf]], len(self.inputs.names))
-        frame = as_frame(x)
-        low = np.array([frame[name].min() for name in learned])
-        high = np.array([frame[name].max() for name in learned])
-        limits[:, self.inputs.names.get_indexer(learned)] = 2 * low - high, 2 * high - low
+        at = self.inputs.names.get_indexer(learned)
+        codes = as_frame(x).take(at, axis=1).to_numpy()
+        low, high = codes.min(axis=0), codes.max(axis=0)
+        limits[:, at] = 2 * low - high, 2 * high - low
         return attrs.evolve(self, limits=limits)
+
+    def holding_time(self, x: Table, notes: Notes) -> "Numbers":
+        """This reader, with the task's time read as no later than the start of training's last twentieth.
+
+        A tree puts all of the future in the leaf of the latest rows, so those should not be a mere handful.
+        """
+        limits = np.tile([[-np.inf], [np.inf]], len(self.inputs.names))
+        times = [name for name, note in notes.items() if note.is_time]
+        for name in times:
+            values = as_frame(x)[name]
+            latest = values.quantile(0.95, interpolation="lower")
+            if latest > values.min():
+                limits[1, self.inputs.names.get_loc(name)] = latest
+        return attrs.evolve(self, limits=limits) if times else self
 
     def _refusal_of_values(self, columns: Array) -> ValueError:
         return self._refusal(self.inputs.names[columns], "missing, infinite or huge values")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import pandas as pd
 
-from crossfn.core.foreign import from_arrow, from_polars, is_arrow, is_polars, is_sparse, without_string_views
+from crossfn.core.foreign import from_arrow, from_polars, is_arrow, is_polars, is_sparse
 from crossfn.core.values import Array
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ Table: TypeAlias = "pd.DataFrame | Array | sparse.csr_matrix | sparse.csr_array"
 
 def as_table(data: object) -> Table:
     if isinstance(data, pd.DataFrame):
-        return without_string_views(data)
+        return data
     if is_polars(data):
         return as_table(from_polars(data))
     if isinstance(data, pd.Series):

@@ -176,7 +176,8 @@ class Task:
         if frame.index is not self.index:
             frame = pd.DataFrame(frame, copy=False).copy(deep=False)
             frame.index = self.index
-        text = text_columns(frame)
+        is_all_variables = notes is not None and len(notes) == frame.shape[1]  # as a treatment gives
+        text = {} if is_all_variables else text_columns(frame)
         unchanged = [name for name in dict.fromkeys([*self.categorical, *text]) if self._has_column(frame, name)]
         keeps_time = self.time_column is not None and self.role_names["time"] not in frame
         if keeps_time:
@@ -188,7 +189,7 @@ class Task:
             categorical=tuple(name for name in self.categorical if name in unchanged),
             readings={**kept_readings, **readings_of(text, unchanged)},
             time_column=self.time_column if keeps_time else None,
-            notes={name: note for name, note in every_note.items() if name in frame},
+            notes={name: every_note[name] for name in frame.columns.tolist() if name in every_note},
         )
 
     def handed(self, x: Table, notes: Notes | None = None) -> "Task":

@@ -13,6 +13,7 @@ class Variable:
     code: str
     which: int = 0  # an indicator's slot, or an impact's class
     saw_outcome: bool = False
+    is_time: bool = False  # the task's time itself, which every new row lies beyond
 
 
 Notes: TypeAlias = Mapping[Hashable, Variable]  # by column name

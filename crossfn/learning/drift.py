@@ -7,13 +7,14 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from crossfn.core.foreign import without_string_views
 from crossfn.core.messages import warn
 from crossfn.core.spelling.text import spread_sample
 from crossfn.core.values import Array, listing
 from crossfn.data.tables import Table, as_frame
 
 LEAST_ROWS = 5  # that are odd, for a warning
-SAMPLE = 400  # rows, which tell any share that is worth a warning
+SAMPLE = 200  # rows, which tell any share that is worth a warning
 
 
 class Shares(NamedTuple):
@@ -133,7 +134,7 @@ def _watches(reads: Iterable[ColumnRead]) -> dict[Hashable, list[Watch]]:
 
 def _named(x: Table, reads: Sequence[ColumnRead]) -> pd.DataFrame:
     """A table without the names of training goes by position."""
-    frame = as_frame(x)
+    frame = without_string_views(as_frame(x))
     names = list(dict.fromkeys(read.name for read in reads))
     if len(names) == frame.shape[1] and not any(name in frame for name in names):
         return frame.set_axis(_column_index(names), axis=1)

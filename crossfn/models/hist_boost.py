@@ -45,6 +45,7 @@ class HistBoost(Learner):
     def fit(self, task: Task) -> Model:
         outcome = task.need_outcome("hist_boost()")
         read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", missing=True)
+        read = read.holding_time(task.x, task.notes)
         if not task.x.shape[1] or not np.ptp(task.target):
             return Mean().fit(task)
         task = task.with_coarse_weights()

@@ -4,14 +4,16 @@ from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
+from crossfn.core.foreign import without_string_view
 from crossfn.core.spelling.spelling import Spelling
 from crossfn.data.text_columns import Readings
 
 
 class Columns:
     def __init__(self, raw: Mapping[Hashable, pd.Series], readings: Readings | None = None) -> None:
-        self._raw = raw
+        self._raw = {name: without_string_view(values) for name, values in raw.items()}
         self._typed = {(name, reading.spelling): reading.typed for name, reading in (readings or {}).items()}
+        self.dates: dict[tuple[Hashable, Spelling | None], pd.DatetimeIndex] = {}  # which a date's parts share
 
     def __getitem__(self, name: Hashable) -> pd.Series:
         return self._raw[name]

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.labels import Label, distinct_labels, exact_number, is_text, plain
+from crossfn.core.labels import Label, distinct_labels, distinct_values, exact_number, is_text, plain, tidy
 from crossfn.core.values import Array
 from crossfn.data.text_columns import READ_AS_TEXT
 from crossfn.treatments.columns import Columns
@@ -37,7 +37,7 @@ def _loose_key(level: Label) -> Hashable:
     """Equal for levels that differ only in case, spaces or type: "Yes", " yes" and True; "0101" and 101.0."""
     if level is None or type(level) is int:
         return level
-    text = " ".join(str(level).split()).casefold()
+    text = tidy(str(level)).casefold()
     if text in _WORDS:
         return _WORDS[text]
     if text in _READ_AS_MISSING:
@@ -121,8 +121,8 @@ class Levels:
         unseen = self.size - 1
         if type(value) is int and self.known.dtype.kind == "i" and abs(value) < EXACT_BELOW:
             return unseen
-        if isinstance(value, str) and value.strip() in self._slots:
-            return self._slots[value.strip()]
+        if isinstance(value, str) and tidy(value) in self._slots:
+            return self._slots[tidy(value)]
         key = _loose_key(plain(value))
         if key is None and isinstance(value, str) and value.strip():  # a word such as "None" is a level of its own
             return self._loose_slots.get(None) or unseen
@@ -143,9 +143,9 @@ class Levels:
         try:
             if len(values) < 20:  # for which factorising costs more than it saves
                 return self._slots_of(values, map(_key, values.tolist()))[:-1]
-            codes, distinct = _factorize(values)
+            codes, distinct = distinct_values(values)
             return np.asarray(self._slots_of(distinct, _keys(distinct))[codes])
-        except TypeError as error:
+        except (TypeError, NotImplementedError) as error:
             raise _not_levels(values, error) from None
 
     def _slots_of(self, values: pd.Series | pd.Index, keys: Iterable[str | None]) -> Array:
@@ -162,20 +162,16 @@ def _widened(values: pd.Series) -> pd.Series:
     return values.astype(str).astype(float) if values.dtype == np.float32 else values
 
 
-def _factorize(values: pd.Series) -> tuple[Array, pd.Index]:
-    try:
-        return distinct_labels(values)
-    except (TypeError, NotImplementedError) as error:
-        raise _not_levels(values, error) from None
-
-
 def _not_levels(values: pd.Series, error: Exception) -> ValueError:
     return ValueError(f"The column {values.name!r} holds values that cannot be levels ({error}). Make them text.")
 
 
 def find_levels(values: pd.Series) -> tuple[Levels, Array]:
     """All the levels of a column, in order of appearance, and each row's slot."""
-    codes, distinct = _factorize(_widened(values))
+    try:
+        codes, distinct = distinct_labels(_widened(values))
+    except (TypeError, NotImplementedError) as error:
+        raise _not_levels(values, error) from None
     codes += 1
     return Levels(values.name, distinct, True), codes
 

@@ -50,10 +50,7 @@ class Measure:
         try:
             if self.role == "number":
                 return self._numbers(columns)
-            values = columns[self.source]
-            if values.dtype.kind not in "OU" and values.isna().all():
-                return np.full(len(values), np.nan)
-            return self._dates(columns) if self.role == "date" else self._seconds(columns)
+            return self._days_or_part(columns) if self.role == "date" else self._seconds(columns)
         except (TypeError, ValueError, OverflowError) as error:
             raise ValueError(
                 f"The column {self.source!r} held {self.role}s in training, and cannot be read so now: "
@@ -70,23 +67,32 @@ class Measure:
             return numbers
         return np.where(np.abs(numbers) < self.limit, numbers, np.nan)
 
-    def _dates(self, columns: Columns) -> Array:
+    def _days_or_part(self, columns: Columns) -> Array:
+        key = (self.source, self.spelling)
+        if key not in columns.dates:
+            columns.dates[key] = self._dates(columns)
+        dates = columns.dates[key]
+        if self.part is not None:
+            return np.asarray(getattr(dates, self.part), dtype=float)
+        instants = time_array(dates).astype("datetime64[us]", copy=False)
+        return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+    def _dates(self, columns: Columns) -> pd.DatetimeIndex:
+        """In the zone of training."""
         values = columns[self.source]
         if _kind(values) != "M":
             iso = DateForm(zone=None if self.zone is None else VARYING)
             values = columns.typed(self.source, self.spelling or Spelling(iso))
         dates = as_dates(values)
+        if dates.isna().all():
+            return dates
         if dates.tz is not None and self._goes_by_wall_clock:
             dates = dates.tz_localize(None)
         if dates.tz is not None and self.zone is None:
             raise ValueError("they had no time zone then, which .dt.tz_localize(None) restores")
         if dates.tz is None and self.zone is not None:
             raise ValueError(f"they had a time zone then, which .dt.tz_localize({self.zone!r}) restores")
-        if self.part is not None:
-            local = dates.tz_convert(self.zone) if self.zone else dates
-            return np.asarray(getattr(local, self.part), dtype=float)
-        instants = time_array(dates).astype("datetime64[us]")
-        return np.asarray((instants - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+        return dates.tz_convert(self.zone) if self.zone else dates
 
     @property
     def _goes_by_wall_clock(self) -> bool:

@@ -53,7 +53,7 @@ def _dump_field(field: Field, design: Design) -> Stored:
         learned = design.learned.get(variable.name, np.zeros(0))
         values = learned.astype(object)
         values[~np.isfinite(learned)] = None
-        described = attrs.asdict(variable, filter=attrs.filters.exclude("source"))
+        described = attrs.asdict(variable, filter=attrs.filters.exclude("source", "is_time"))
         variables.append({**described, "values": values.tolist()})
     return {"reader": _dump_reader(field.reader), "variables": variables, "baseline": _dump_baseline(field.baseline)}
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.values import Array, listing
-from crossfn.data.names import Inputs, locate, safe_names
-from crossfn.data.tables import Table, as_frame, names_of
+from crossfn.data.names import Inputs, safe_names
+from crossfn.data.tables import as_frame
 from crossfn.data.task import Task
 from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline, Baselines
@@ -36,22 +36,33 @@ class _Offer:
     first_fill: float = 0.0
 
 
-def table_for(options: Options, task: Task) -> Table:
-    return task.table if options.time else task.x
-
-
 def columns_for(options: Options, task: Task) -> Columns:
-    return Columns(dict(as_frame(table_for(options, task)).items()), task.readings)
+    columns = dict(as_frame(task.x).items())
+    if (time := _time_name(options, task)) is not None:
+        columns[time] = pd.Series(task.time_column, name=time, copy=False)
+    return Columns(columns, task.readings)
+
+
+def _time_name(options: Options, task: Task) -> Hashable:
+    return task.role_names["time"] if options.time and task.time_column is not None else None
+
+
+def _inputs(options: Options, task: Task) -> Inputs:
+    time = _time_name(options, task)
+    if time is None:
+        return Inputs.of(task.x)
+    return Inputs(pd.Index([*task.x.columns.tolist(), time], tupleize_cols=False), named=True)
 
 
 def survey(options: Options, task: Task, columns: Columns) -> tuple[Schema, list[Array | None]]:
     """The schema, and for each field of levels its rows' slots, so that no column is factorised twice."""
     codes = _codes(options, task)
+    inputs = _inputs(options, task)
     fields = []
     slots = []
     dropped: dict[Hashable, str] = {}
     indicators = 0
-    for offer in _offers(options, task, columns):
+    for offer in _offers(options, task, columns, inputs.names):
         variables = tuple(variable for variable in offer.variables if variable.code in codes)
         indicators += sum(variable.code == "indicator" for variable in variables)
         if indicators > MOST_INDICATORS:
@@ -64,8 +75,7 @@ def survey(options: Options, task: Task, columns: Columns) -> tuple[Schema, list
     for field in fields:  # a date is not dropped for having one constant part
         dropped.pop(field.reader.source, None)
     scaled_by_outcome = options.scale and task.outcome is not None
-    time = task.role_names["time"] if options.time and task.time_column is not None else None
-    return Schema(Inputs.of(table_for(options, task)), _finished(fields, scaled_by_outcome), dropped, time), slots
+    return Schema(inputs, _finished(fields, scaled_by_outcome), dropped, _time_name(options, task)), slots
 
 
 def _codes(options: Options, task: Task) -> Sequence[Hashable]:
@@ -77,13 +87,12 @@ def _codes(options: Options, task: Task) -> Sequence[Hashable]:
     return options.codes
 
 
-def _offers(options: Options, task: Task, columns: Columns) -> Iterator[_Offer]:
-    table = table_for(options, task)
-    paired = [name for pair in options.interactions for name in pair]
-    locate(pd.Index(paired, dtype=object).unique(), as_frame(table))
+def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> Iterator[_Offer]:
+    if absent := [name for pair in options.interactions for name in pair if name not in names]:
+        raise ValueError(f"treat() got an interaction of {listing(absent)}. The predictors are {listing(names)}.")
     surveyor = _Surveyor(options, task, Baselines(task), slice(None) if task.weights is None else task.weights > 0)
     categorical = set(task.categorical)
-    for name in names_of(table).tolist():
+    for name in names.tolist():
         spelling = task.readings[name].spelling if name in task.readings else None
         readers = [] if name in categorical else measures(columns[name], spelling)
         for reader in readers:
@@ -118,10 +127,13 @@ class _Surveyor:
                 return self.of_measure(reader, np.where(np.abs(values) < reader.limit, values, np.nan))
 
         stem = str(reader.source) if reader.part is None else f"{reader.source}_{reader.part}"
+        is_time = (
+            reader.part is None and self.task.times is not None and reader.source == self.task.role_names.get("time")
+        )
         variables = []
         # An earlier treatment's variable is kept even if constant, which there may depend on the outcome.
         if reader.source in self.task.notes or least < greatest:
-            variables.append(Variable(stem, reader.source, "clean"))
+            variables.append(Variable(stem, reader.source, "clean", is_time=is_time))
         missing = 1 - len(present) / rows
         if missing and reader.part is None:
             variables.append(Variable(f"{stem}_missing", reader.source, "missing"))
@@ -129,8 +141,7 @@ class _Surveyor:
             return _Offer(reader, reason="it is constant")
         baseline = None if reader.part else self.baselines.of_numbers(values, missing)
         if self.options.collar == "auto" and reader.part is None:
-            is_time = reader.role == "date" or reader.source == self.task.role_names.get("time")
-            fence = Fence.around(present, widths=3 if is_time else 1)  # a trend goes on
+            fence = Fence.around(present, widths=3 if is_time or reader.role == "date" else 1)  # a trend goes on
             reader = attrs.evolve(reader, fence=fence)
             values = fence.tamed(values)
         first_fill = first_recorded(values, self.task) if missing else 0.0
@@ -214,6 +225,8 @@ def _finished(fields: list[Field], scaled_by_outcome: bool) -> tuple[Field, ...]
     by_claim = sorted(range(len(variables)), key=lambda at: variables[at].name != str(variables[at].source))
     for at, name in zip(by_claim, safe_names([variables[at].name for at in by_claim])):
         old = variables[at]
-        variables[at] = Variable(name, old.source, old.code, old.which, old.saw_outcome or scaled_by_outcome)
+        variables[at] = Variable(
+            name, old.source, old.code, old.which, old.saw_outcome or scaled_by_outcome, old.is_time
+        )
     renamed = iter(variables)
     return tuple(attrs.evolve(field, variables=tuple(islice(renamed, len(field.variables)))) for field in fields)

@@ -3,7 +3,6 @@
 import re
 
 import attrs
-import numpy as np
 import pandas as pd
 
 from crossfn.core.spelling.candidates import Candidate, date_candidate, duration_candidate, number_candidate
@@ -45,8 +44,8 @@ def examine(values: pd.Series, *, digits_are_codes: bool = True) -> Reading:
 
 def _could_be_spelled(values: pd.Series) -> bool:
     """A glance at a few values, which is all that ordinary text costs."""
-    glance = values.array.take(np.arange(9) * (len(values) - 1) // 8)
-    words = [str(value) for value in glance.to_numpy(dtype=object)]
+    cells = values.array
+    words = [str(cells[sixth * (len(cells) - 1) // 6]) for sixth in range(7)]
     words = [word for word in words if word.strip().lower() not in GAP_MARKERS]
     return len(words) < 3 or any(map(_COULD_BE_SPELLED.match, words))
 
