@@ -209,4 +209,4 @@ def test_next_summers_hotel_rates_are_no_worse_than_with_target_encoder():
     np.random.seed(0)
     peer = make_pipeline(encoder, HistGradientBoostingRegressor(random_state=0)).fit(train.x, train.y).predict(test.x)
     ours = (cf.treat() >> cf.hist_boost()).fit(train).predict(test)
-    assert metrics.mean_squared_error(test.y, ours) < 1.1 * metrics.mean_squared_error(test.y, peer)
+    assert metrics.mean_squared_error(test.y, ours) < 1.05 * metrics.mean_squared_error(test.y, peer)

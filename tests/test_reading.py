@@ -246,7 +246,7 @@ def test_a_total_row_gets_a_message(label):
 def test_arrow_and_polars_types_are_read_and_matched_by_name():
     x = pd.DataFrame({"a": AMOUNTS, "b": Y, "c": np.where(Y > 0, "up", "down")})
     model = (cf.treat() >> cf.linear()).fit(cf.Task(pa.table(x), Y))
-    views = pa.table(x).cast(pa.schema({"a": pa.float64(), "b": pa.float64(), "c": pa.string_view()}))
+    views = pa.table(x[["a", "b"]]).append_column("c", pa.array(x["c"].tolist(), pa.string_view()))
     for batch in (pa.table(x[["c", "b", "a"]].assign(z=1)), views, views.to_pandas(types_mapper=pd.ArrowDtype)):
         assert_same(model(batch), model(x), "They differ.")
     wide = pl.DataFrame(

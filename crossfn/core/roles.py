@@ -140,7 +140,8 @@ def as_dates(values: pd.Series) -> pd.DatetimeIndex:
     zones = {moment.tz for moment in moments}
     if None in zones and len(zones) > 1:
         raise ValueError(f"The column {values.name!r} mixes dates with and without a time zone. Give all one, or none.")
-    dates = pd.to_datetime(pd.Index(moments, dtype=object), utc=True)
+    instants = [moment.to_datetime64() for moment in moments]
+    dates = pd.DatetimeIndex(np.array(instants, dtype="datetime64[us]"), tz="UTC")
     return dates.tz_convert(zones.pop() if len(zones) == 1 else "UTC").take(codes, fill_value=pd.NaT)
 
 

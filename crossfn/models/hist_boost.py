@@ -70,7 +70,8 @@ class HistBoost(Learner):
             max_leaf_nodes=max(int(1.3 * len(task) ** 0.25), 4) if self.leaves == "auto" else self.leaves,
             learning_rate=self.rate,
             min_samples_leaf=3,
-            max_features=0.5,
+            # Where a split may not use the column that matters, the time stands in for it, which fails on later rows.
+            max_features=0.5 if task.times is None else 1.0,
             l2_regularization=0.3,
             early_stopping=False,
             random_state=task.seed,
