@@ -79,6 +79,23 @@ def test_a_batch_that_is_far_from_training_gets_one_warning(learner, changed, me
     assert [warning.filename for warning in caught] == [__file__]
 
 
+def test_words_are_no_ids_and_zeros_hide_no_change_of_units():
+    random = np.random.default_rng(0)
+    states = np.array([first + second for first in "ABCDEFG" for second in "KLMNOPQ"])
+    x = pd.DataFrame(
+        {"state": random.choice(states, 2000), "fee": random.normal(1100, 99, 2000) * (np.arange(2000) % 9 > 0)}
+    )
+    model = cf.treat().fit(cf.Task(x))
+    with pytest.warns(cf.DataWarning, match="'state' is 100% unseen.*'fee' is 8.% out of range"):
+        model(x.assign(state=x["state"] + "land", fee=x["fee"] / 1000))
+
+
+def test_fold_models_in_time_watch_a_batch_too():
+    model = cf.chain(cf.treat(), cf.linear(), refit=False).fit(cf.Task(TRAIN, Y, time="row"))
+    with pytest.warns(cf.DataWarning, match="'spend' is 100% missing"):
+        model(LATER.assign(spend=np.nan))
+
+
 def test_the_wrappers_warn_too():
     for wrapper, y in ((Regressor(LINEAR), Y), (Classifier(LINEAR), Y > 104), (Transformer(), Y)):
         wrapper.fit(TRAIN, y)

@@ -129,6 +129,12 @@ def test_new_rows_bring_the_time_unless_it_is_turned_off():
     assert list(cf.treat().fit(cf.Task(table[["x"]], time=table["when"]))(task.x)) == ["x"]
 
 
+def test_the_time_can_be_picked_and_a_lone_one_is_crossed_by_row():
+    table = hourly(100)
+    assert "when_hour" in (cf.columns(["when"]) >> cf.treat()).fit(cf.Task(table, "y", time="when"))(table)
+    assert len(cf.cross_fit(cf.treat(), cf.Task(table, "y", time=np.zeros(100))).frame) == 100
+
+
 def rows_handed_on(first, task, **options):
     seen = []
     cf.chain(first, cf.learner(seen.append, lambda _, x: np.zeros(len(x))), **options).fit(task)

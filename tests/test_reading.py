@@ -51,6 +51,7 @@ def european(amount):
         "{:.2f}%".format,
         "{:.2f} bhp".format,
         "{:.2f}km/h".format,
+        "${:.2f}/mo".format,
         "{:.8e}".format,
         lambda a: f"{a:.2f} sq ft",
         lambda a: f"{a:.2f} day{'s' * (a > 0)}",
@@ -81,7 +82,7 @@ def test_one_marker_among_numbers_is_a_gap(marker, amounts, form):
     [
         *((MOMENTS, form) for form in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p")),
         *((MOMENTS, form) for form in ("%Y/%m/%d %H:%M:%S", "%a, %d %b %Y %H:%M:%S", "%B %d, %Y %I:%M:%S %p")),
-        *((DAYS, form) for form in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d/%m/%y", "%y-%m-%d", "%d-%b-%y", "%d%b%Y")),
+        *((DAYS, form) for form in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d/%m/%y", "%d-%b-%y", "%d%b%Y")),
         *((DAYS - pd.to_timedelta(DAYS.dt.day - 1, "D"), form) for form in ("%Y-%m", "%b %Y", "%m/%Y", "%B-%y")),
         *((MOMENTS.dt.tz_localize("UTC"), form) for form in ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S UTC")),
         *((MOMENTS.dt.tz_localize("UTC").dt.tz_convert(z), "%Y-%m-%d %H:%M%z") for z in ("Asia/Kolkata", "US/Eastern")),
@@ -117,6 +118,7 @@ def test_times_of_day_durations_and_quarters():
         [f"{n}th" for n in range(4, 40)],
         [f"{1234 + n}-05" for n in range(40)],
         [f"555-01{n}-1234" for n in range(40)],
+        [f"+44 103 503 1{n:02}" for n in range(40)],
         [f"10.0.{n}.1" for n in range(40)],
         ["0", "1", "2", "3+"],
         ["18-24", "25-34", "35-44"],
@@ -142,7 +144,16 @@ def test_categorical_and_the_category_dtype_always_mean_levels():
         ([f"{n} {['kg', 'lb', 'oz'][n % 3]}" for n in range(90)], "levels", "several units"),
         ([f"{'$€'[n % 3 > 0]}{n}" for n in range(90)], "levels", "is mostly a number"),
         ([f"{n}.5k" for n in range(40)] + ["950"], "number", "'950', which has no unit"),
-        ([f"{n}.250 m" for n in range(1, 40)] + ["950 m"], "number", "read as a decimal one"),
+        ([f"{n}.250 m" for n in range(1, 40)] + ["950 m"], "number", "read as 1.25"),
+        ([f"€{n}.250" for n in range(1, 40)], "number", "read as 1.25"),
+        ([f"{n},250 €" for n in range(1, 40)], "number", "read as 1.25"),
+        ([str(n) for n in range(60601, 60660)] + ["unknown"], "number", "as codes do"),
+        (["Free"] * 400 + [f"${n}.50" for n in range(30)] + ["Free"] * 90, "number", "'Free', as missing"),
+        (list(pd.date_range("2013", periods=120, freq="MS").strftime("%d/%m/%y")), "levels", "could be"),
+        (list(DAYS.dt.strftime("%y-%m-%d")), "levels", "could be"),
+        (list(DAYS.dt.strftime("%b %d")), "levels", "no year"),
+        (list(MOMENTS.dt.strftime("%a %b %d %H:%M:%S %Y")), "levels", "not read"),
+        ([f"{n % 9}h {n}m" for n in range(60)], "levels", "not read"),
         ([f"25/{m}/{y}" for m in range(1, 13) for y in (55, 75, 95)], "date", "read as 2055"),
         (["1:02:10", "59:30", "58:10"], "duration", "two parts and of three"),
     ],
@@ -174,6 +185,13 @@ def test_a_later_batch_is_read_as_training_was_or_refused():
     assert row[["day_month", "fee", "is"]].to_numpy().ravel() == pytest.approx([4, 1200, 1, 4, AMOUNTS.mean(), 0])
     with pytest.raises(ValueError, match="'day'.*'12/25/2021' is not a date in the order day/month/year"):
         model({"day": "12/25/2021", "fee": 1, "is": True})
+
+
+def test_points_between_thousands_that_read_csv_took_for_decimals_get_a_message():
+    model = cf.treat().fit(cf.Task(pd.DataFrame({"c": ["1.500.000", "250.000", "731.500"]})))
+    assert model({"c": "250.000"})["c"][0] == 250_000
+    with pytest.warns(cf.DataWarning, match="'c'.*thousands="):
+        model(pd.read_csv(io.StringIO("c\n250.000")))
 
 
 def test_roles_are_read_by_the_same_rules():

@@ -138,6 +138,7 @@ def test_a_stored_version_2_document_opens_whole(reference):
 
 def test_version_1_has_no_baselines_and_is_written_again_as_version_2():
     old = cf.Treatment.from_json(STORED.read_text())
+    assert_same(old(table(3).assign(text="A")), old(table(3).assign(text="new")), "It matches text loosely now.")
     drift = old.drift(table(90).assign(text="new"))
     assert drift.loc["text", "unseen"] == 1
     assert drift["unseen_in_training"].isna().all()

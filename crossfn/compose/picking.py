@@ -35,14 +35,15 @@ class Columns(Learner):
         return True
 
     def fit(self, task: Task) -> Picked:
-        present = names_of(task.x)
+        table = task.table if task.role_names.get("time") in self.names else task.x
+        present = names_of(table)
         if absent := [name for name in self.names if name not in present]:
             raise ValueError(f"columns() found no predictor {listing(absent)}. The predictors are {listing(present)}.")
         if self.codes and len(present) and not task.notes:
             raise ValueError("columns(codes=...) picks among a treatment's variables. Put treat() >> in front.")
         coded = [name for name, note in task.notes.items() if note.code in self.codes]
         wanted = list(dict.fromkeys([*self.names, *coded]))
-        return Picked(Inputs.of(task.x), present[present.get_indexer(wanted)])
+        return Picked(Inputs.of(table), present[present.get_indexer(wanted)])
 
 
 columns = Columns

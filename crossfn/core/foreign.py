@@ -50,11 +50,12 @@ def from_polars(data: object) -> pd.DataFrame | pd.Series:
     wrapped = narwhal(data)
     if not hasattr(wrapped, "columns"):
         return from_polars(wrapped.to_frame().to_native()).iloc[:, 0]
-    narwhals = require("narwhals", "polars")
-    too_wide = [name for name, dtype in wrapped.schema.items() if dtype in (narwhals.Int128, narwhals.UInt128)]
-    if too_wide:  # Arrow has no such integers, but its decimals are as exact
-        wrapped = wrapped.with_columns(narwhals.col(too_wide).cast(narwhals.Decimal()))
-    return from_arrow(wrapped.to_arrow())
+    frame = wrapped.to_native()
+    # Arrow has no integers of 128 bits, but its decimals are as exact.
+    too_wide = [name for name, dtype in frame.schema.items() if str(dtype) in ("Int128", "UInt128")]
+    if too_wide:
+        frame = frame.cast(dict.fromkeys(too_wide, sys.modules["polars"].Decimal(38, 0)))
+    return from_arrow(frame.to_arrow())
 
 
 def without_string_view(values: pd.Series) -> pd.Series:

@@ -107,7 +107,7 @@ def _finding(watches: list[Watch], values: pd.Series) -> str | None:
     for kind, is_odd, usual, far in zip(Shares._fields, flags, watches[0].usual, FAR):
         share = is_odd.mean()
         # Three standard errors of the difference between two shares.
-        rows, trained = len(values), watches[0].training_rows
+        rows, trained = len(values), max(watches[0].training_rows, 1)
         pooled = (rows * share + trained * usual) / (rows + trained)
         by_chance = 3 * np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / trained))
         if is_odd.sum() < LEAST_ROWS or not share - usual >= max(far, by_chance):
@@ -125,11 +125,12 @@ def _flags(watches: list[Watch], values: pd.Series) -> Array:
 
 
 def _watches(reads: Iterable[ColumnRead]) -> dict[Hashable, list[Watch]]:
+    """For each column, first the one that saw the most rows."""
     watches: dict[Hashable, list[Watch]] = {}
     for read in reads:
         if read.watch is not None:
             watches.setdefault(read.name, []).append(read.watch)
-    return watches
+    return {name: sorted(found, key=lambda watch: -watch.training_rows) for name, found in watches.items()}
 
 
 def _named(x: Table, reads: Sequence[ColumnRead]) -> pd.DataFrame:

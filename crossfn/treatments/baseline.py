@@ -67,6 +67,8 @@ class Baselines:
     def of_numbers(self, values: Array, missing: float) -> Baseline:
         sample = values[self._sample]
         sample = sample[np.isfinite(sample)]
+        present = len(sample)
+        sample = sample[sample != 0]  # which is the same in any units, and so is never out of range
         if len(sample) < 2:
             return Baseline(missing=missing)
         ordered = np.sort(sample)
@@ -78,7 +80,7 @@ class Baselines:
             margin = 0 if self.task.times is None else (high - low) / 2  # a later season may be hotter
         low, high = low - margin, high + margin
         outside = np.searchsorted(ordered, low) + len(ordered) - np.searchsorted(ordered, high, side="right")
-        return Baseline(0.0, missing, float(outside / len(ordered) * (1 - missing)), low, high)
+        return Baseline(0.0, missing, float(outside / present * (1 - missing)), low, high)
 
 
 def _goes_on(sample: Array, ordered: Array, rows: int) -> bool:
@@ -114,13 +116,18 @@ class ColumnWatch:
         read = self.reader.read_unfenced(columns)
         baseline = self.baseline or Baseline()
         is_finite = np.isfinite(read)
-        return np.array([never, ~is_finite, is_finite & ((read < baseline.low) | (read > baseline.high))])
+        is_outside = (read < baseline.low) | (read > baseline.high)
+        return np.array([never, ~is_finite, is_finite & is_outside & (read != 0)])
 
     def expects(self, unseen: pd.Series) -> bool:
         """Ids have many levels of few rows each, and new ones look like the old."""
         if not isinstance(self.reader, Levels) or len(self.reader.known) < max(30, self.training_rows / 100):
             return False
-        known_shapes = {_shape(level) for level in self.reader.known[:200].tolist()}
+        known = self.reader.known[:200].tolist()
+        are_words = not any(character.isdigit() for level in known for character in str(level))
+        if are_words and len(self.reader.known) < self.training_rows / 10:  # states, and not people's names
+            return False
+        known_shapes = {_shape(level) for level in known}
         return bool(np.mean([_shape(value) in known_shapes for value in unseen.tolist()]) >= 0.5)
 
 

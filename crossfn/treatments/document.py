@@ -75,9 +75,14 @@ def _version_1_checksums(text: str | bytes) -> Iterator[str]:
 
 
 def _from_version_1(content: Stored) -> Stored:
-    """Version 1 read no text, had no limit or fence for numbers, and kept no baselines."""
-    fields = []
-    for field in content["fields"]:
-        reader = {"spelling": None, "limit": None, "fence": None, **field["reader"]}
-        fields.append({**field, "reader": reader, "baseline": None})
+    """Version 1 parsed no text, matched text exactly, had no limit or fence for numbers, and kept no baselines."""
+
+    def upgraded(reader: Stored) -> Stored:
+        if reader["role"] == "pair":
+            return {**reader, "left": upgraded(reader["left"]), "right": upgraded(reader["right"])}
+        if reader["role"] == "levels":
+            return {**reader, "loose": False}
+        return {**reader, "spelling": None, "limit": None, "fence": None}
+
+    fields = [{**field, "reader": upgraded(field["reader"]), "baseline": None} for field in content["fields"]]
     return {**content, "fields": fields, "time": None}

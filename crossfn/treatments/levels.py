@@ -60,6 +60,7 @@ class Levels:
     source: Hashable
     known: pd.Index
     knows_missing: bool
+    is_loose: bool = True  # whether text that is no level may match one but for its case, spaces or type
 
     @property
     def sources(self) -> tuple[Hashable, ...]:
@@ -89,7 +90,7 @@ class Levels:
         """The one level that read_csv would give as missing, such as "None". If there is none, the last slot."""
         words = {form for word in _READ_AS_MISSING for form in (word, word.upper(), word.title(), "NaN")}
         found = [slots[word] for word in words if word in slots]
-        return found[0] if len(found) == 1 else self.size - 1
+        return found[0] if len(found) == 1 and self.is_loose else self.size - 1
 
     @cached_property
     def _loose_slots(self) -> dict[Hashable, int]:
@@ -120,6 +121,8 @@ class Levels:
         """The slot of a value that is no known level as it stands."""
         unseen = self.size - 1
         if type(value) is int and self.known.dtype.kind == "i" and abs(value) < EXACT_BELOW:
+            return unseen
+        if not self.is_loose and isinstance(value, str) and is_text(self.known):
             return unseen
         if isinstance(value, str) and tidy(value) in self._slots:
             return self._slots[tidy(value)]

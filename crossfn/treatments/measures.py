@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.labels import NUMBER_TYPES
+from crossfn.core.messages import warn
 from crossfn.core.roles import as_dates, time_array
 from crossfn.core.spelling.dates import VARYING, DateForm
 from crossfn.core.spelling.durations import DurationForm
@@ -63,6 +64,11 @@ class Measure:
             numbers = as_floats(columns.typed(self.source, self.spelling))
         else:
             numbers = _plain_numbers(values)
+            if self.spelling == Spelling(NumberForm(".", ",")) and values.dtype.kind == "f" and values.notna().any():
+                warn(
+                    f"The column {self.source!r} was text such as '1.234,5' in training, and is floats now. If "
+                    "read_csv has taken 250.000 for 250, read it with thousands='.' and decimal=',', or as text."
+                )
         if self.limit is None or not np.fmax.reduce(np.abs(numbers), initial=0) >= self.limit:
             return numbers
         return np.where(np.abs(numbers) < self.limit, numbers, np.nan)
@@ -143,7 +149,7 @@ def _of_text(name: Hashable, spelling: Spelling) -> list[Measure]:
         return [Measure(name, "number" if isinstance(form, NumberForm) else "duration", spelling=spelling)]
     if form.zone != VARYING:
         return [Measure(name, "date", form.zone, part, spelling) for part in (None, *DATE_PARTS)]
-    # Offsets that vary, as they do with summer time, name no zone. The hour is then the one that was written.
+    # An offset names no zone, and may change with summer time. The hour is then the one that was written.
     local = attrs.evolve(spelling, form=attrs.evolve(form, by_wall_clock=True))
     parts = [Measure(name, "date", None, part, local) for part in DATE_PARTS]
     return [Measure(name, "date", "UTC", None, spelling), *parts]

@@ -67,7 +67,13 @@ def _dump_reader(reader: Reader) -> Stored:
         described = {"role": reader.role, "source": source, "zone": reader.zone, "part": reader.part}
         return {**described, "spelling": _dump_spelling(reader.spelling), "limit": reader.limit, "fence": reader.fence}
     levels = [_dump_label(level) for level in reader.known.tolist()]
-    return {"role": "levels", "source": source, "levels": levels, "missing": reader.knows_missing}
+    return {
+        "role": "levels",
+        "source": source,
+        "levels": levels,
+        "missing": reader.knows_missing,
+        "loose": reader.is_loose,
+    }
 
 
 def _dump_label(label: object) -> object:
@@ -162,7 +168,7 @@ def _load_levels(stored: Stored) -> Levels:
     levels = [_load_name(level) for level in stored["levels"]]
     long_ids = [level for level in levels if isinstance(level, int | float) and abs(level) >= EXACT_BELOW]
     require(len(set(long_ids)) == len(long_ids), "some of its long ids have been rounded to the same number")
-    return Levels(_load_name(stored["source"]), pd.Index(levels, dtype=object), stored["missing"])
+    return Levels(_load_name(stored["source"]), pd.Index(levels, dtype=object), stored["missing"], stored["loose"])
 
 
 def _load_values(stored: list[float | None], reader: Reader) -> Array:

@@ -1,6 +1,5 @@
 """For each kind of value, the form that fits a sample of some text best, if it fits at least half."""
 
-import datetime
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +12,7 @@ from crossfn.core.spelling.numbers import number_forms
 from crossfn.core.spelling.spelling import Form, parse
 
 SomeForm = TypeVar("SomeForm", bound=Form)
+LATEST_LIKELY_YEAR = 2030  # pandas reads 31 to 68 as years to come
 
 
 class Candidate(NamedTuple):
@@ -33,14 +33,28 @@ def number_candidate(text: pd.Series, sample: pd.Series) -> Candidate | None:
         return None
     form = forms[0]
     doubt = None
-    dotted = sample[sample.str.contains("[0-9][.][0-9]")]
-    could_be_thousands = form.decimal == "." and any(other.thousands == "." for other in forms)
-    if could_be_thousands and 3 <= len(dotted) < len(sample):
-        doubt = f"holds {dotted.iloc[0]!r}, whose point is read as a decimal one. If it is not, convert the column"
+    # A mark before three digits is usually a decimal point or a thousands comma. Among euros, or beside numbers with
+    # no point, it may well be the other.
+    marked = sample[sample.str.contains("[0-9][.,][0-9]")]
+    could_be_either = {".", ","} <= {other.decimal for other in forms} and len(marked) >= 3
+    has_points = marked.str.contains(".", regex=False).any()
+    is_odd = form.unit == "€" or (has_points and (bool(form.currency) or len(marked) < len(sample)))
+    if could_be_either and is_odd:
+        read = form.parse(marked.iloc[:1]).iloc[0]
+        doubt = f"holds {marked.iloc[0]!r}, which is read as {read:g}. If that is wrong, convert it"
+    if _could_be_codes(sample, text):
+        doubt = f"is read as a number, though its values are of one length and repeat, as codes do ({sample.iloc[0]!r})"
     bare = sample[sample.str.fullmatch("[0-9.,]*[1-9][0-9.,]*")]
     if form.unit[:1].isalpha() and len(bare):
         doubt = f"is read as {form}, and so is {bare.iloc[0]!r}, which has no unit. If that is wrong, convert it"
     return Candidate(form, parse(form, text), doubt)
+
+
+def _could_be_codes(sample: pd.Series, text: pd.Series) -> bool:
+    digits = sample[sample.str.isdigit()]
+    lengths = digits.str.len()
+    is_one_length = len(digits) > 0.9 * len(sample) and lengths.min() == lengths.max() >= 5
+    return bool(is_one_length and text.nunique() < len(text) / 3)
 
 
 def duration_candidate(text: pd.Series, sample: pd.Series) -> Candidate | None:
@@ -66,24 +80,24 @@ def date_candidate(text: pd.Series, sample: pd.Series) -> Candidate | None:
     if rivals := [rival for rival, other_dates in others if not other_dates.equals(dates)]:
         doubt = f"holds {sample.iloc[0]!r}, which could be {form} or {rivals[0]}"
         return Candidate(None, dates, f"{doubt}. Convert it to real dates with pd.to_datetime(..., format=...)")
-    if "%y" in form.order and dates.max().year >= 2040:
+    if form.order == "%b %y" and not sample.str.contains("[-']").all():
+        return Candidate(
+            None, dates, f"holds {sample.iloc[0]!r}, which may be a day with no year. Write the year in full"
+        )
+    if "%y" in form.order and dates.max().year > LATEST_LIKELY_YEAR:
         doubt = f"holds years of two digits, one of which is read as {dates.max().year}. Write them in full"
         return Candidate(form, dates, doubt)
     return Candidate(_with_its_zone(form, text), dates)
 
 
 def _likeliest(readings: dict[DateForm, pd.Series]) -> list[tuple[DateForm, pd.Series]]:
-    """Those that read the most rows. Of them, not any that takes the days of a month for thirty years."""
+    """Those that read the most rows. Of them, not one that takes the days of `25/12/20` for twenty years or more."""
     most = max(dates.count() for dates in readings.values())
     tied = [(form, dates) for form, dates in readings.items() if dates.count() == most]
-    if len(tied) == 1:
-        return tied
-    years = [dates.dt.year.nunique() for _, dates in tied]
-    return [reading for reading, count in zip(tied, years) if count <= 2 * min(years)]
+    likely = [(form, dates) for form, dates in tied if form.order != "%y %m %d" or dates.dt.year.nunique() < 20]
+    return likely or tied
 
 
 def _with_its_zone(form: DateForm, text: pd.Series) -> DateForm:
-    if form.zone is None:
-        return form
-    offset, *others = offsets(text).dropna().unique()
-    return form if others else attrs.evolve(form, zone=str(datetime.timezone(offset.to_pytimedelta())))
+    is_utc = form.zone is not None and (offsets(text).dropna() == pd.Timedelta(0)).all()
+    return attrs.evolve(form, zone="UTC") if is_utc else form

@@ -15,6 +15,7 @@ from crossfn.core.values import listing
 FEW = 20  # distinct values, which serve as well as levels
 SAMPLE = 200
 MOST_STRAYS = 0.1  # of the rows
+_UNREAD = "^.{0,30}(?:[0-9]:[0-5][0-9]|[0-9]{8}T[0-9]|[0-9]h ?[0-9]+m|[$€£¥] ?[0-9]).{0,20}$"
 _COULD_BE_SPELLED = re.compile(rf"[(\s{SIGNS}]*(?:{CURRENCY}[(\s{SIGNS}]*)?[.,]?\d|(?i:{MONTHS}|{WEEKDAYS}|q[1-4]).*\d")
 
 
@@ -39,6 +40,10 @@ def examine(values: pd.Series, *, digits_are_codes: bool = True) -> Reading:
             return _with_strays(candidate, text, sample)
     if len(sample) > FEW and (units := mixed_units(sample.tolist())):
         return Reading(doubt=f"holds amounts in several units ({listing(units)}). Convert them to one")
+    if len(sample) > FEW and sample.str.contains(_UNREAD).mean() > 0.9:
+        return Reading(
+            doubt=f"holds times or amounts in a form that is not read, such as {sample.iloc[0]!r}. Convert it"
+        )
     return Reading()
 
 
@@ -47,7 +52,13 @@ def _could_be_spelled(values: pd.Series) -> bool:
     cells = values.array
     words = [str(cells[sixth * (len(cells) - 1) // 6]) for sixth in range(7)]
     words = [word for word in words if word.strip().lower() not in GAP_MARKERS]
-    return len(words) < 3 or any(map(_COULD_BE_SPELLED.match, words))
+    if len(words) < 3 or any(map(_COULD_BE_SPELLED.match, words)):
+        return True
+    if len(set(words)) > 3:
+        return False
+    # A few words may fill most of a column of amounts, as "Free" does among prices.
+    distinct = set(map(str, cells[:: len(cells) // 200 + 1].to_numpy(dtype=object)))
+    return sum(_COULD_BE_SPELLED.match(word) is not None for word in distinct) > len(distinct) / 2
 
 
 def _informative(text: pd.Series) -> pd.Series:
@@ -61,8 +72,8 @@ def _informative(text: pd.Series) -> pd.Series:
 
 
 def _are_codes(text: pd.Series, sample: pd.Series, values: pd.Series) -> bool:
-    """Leading zeros, more digits than a float holds, or plain digits, which only a choice can have left as text."""
-    if sample.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
+    """Leading zeros, very many digits, phone numbers, or plain digits, which only a choice can have left as text."""
+    if sample.str.fullmatch("0[0-9]+|[0-9]{16,}").any() or sample.str.match("[+][0-9 ]{9}").all():
         return True
     if sample.str.isdigit().mean() < 0.5:
         return False

@@ -15,7 +15,8 @@ ORDERS = [
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 OFFSET = r" ?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-][0-9]{2}(?::?[0-9]{2})?)"
-_ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}(?::[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)?)?|[0-9]{8}"
+_ISO_CLOCK = "[0-9]{2}(?::[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)?"
+_ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T]" + _ISO_CLOCK + ")?|[0-9]{8}|(?:19|20)[0-9]{2}-[0-9]{2}"
 DATE_LIKE = f"(?i)[0-9][-./ ][0-9]+[-./ ]+[0-9]|^[0-9]{{4}}[-/][0-9]|[0-9][-/][0-9]{{4}}$|{MONTHS}|q[1-4]"
 VARYING = "varying"
 
@@ -25,7 +26,7 @@ class DateForm:
     """ISO text is read whatever the `order`."""
 
     order: str = ISO
-    zone: str | None = None  # of dates that carry an offset from UTC: its name if they all have one, or VARYING
+    zone: str | None = None  # of dates that carry an offset from UTC: "UTC" if it is always 0, or else VARYING
     by_wall_clock: bool = False  # read such dates as their writer's clock showed them, with no zone
 
     def parse(self, text: pd.Series) -> pd.Series:

@@ -10,8 +10,8 @@ import pandas as pd
 from crossfn.core.spelling.text import SPACES
 
 SIGNS = "+\N{MINUS SIGN}-"
-CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|Rs\.?|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR)"
-UNIT = r"(?:[%‰€£$¥₹₽]|[°º]? ?[^\W\d_]{1,10}(?:[ ./][^\W\d_]{1,4})?\.?[23]?|°)"
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|Rs\.?|Rp|kr\.?|zł|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL)"
+UNIT = r"(?:[%‰€£$¥₹₽]|[°º]? ?[^\W\d_]{1,10}(?:[ ./][^\W\d_]{1,4})?\.?[23]?|°|/[^\W\d_]{1,10})"
 _ANY_NUMBER = re.compile(
     rf"\(?[{SIGNS}]?\s*(?P<currency>{CURRENCY})?\s*\(?[{SIGNS}]?(?P<digits>[.,]?\d(?:[\d.,'\s]*\d)?\.?)"
     rf"(?:[eE][+-]?\d+)?(?P<space>\s*)(?P<unit>{UNIT})?\)?"

@@ -25,7 +25,7 @@ class Spelling:
         typed = parse(self.form, text)
         unread = text[typed.isna()]
         if len(unread):
-            unknown = unread[~is_gap(unread) & ~unread.isin(self.strays)]
+            unknown = unread[~is_gap(unread) & ~unread.str.lower().isin([stray.lower() for stray in self.strays])]
             if len(unknown):
                 raise ValueError(f"{unknown.iloc[0]!r} is not {self.form}")
         return typed
