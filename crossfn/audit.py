@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.foreign import is_sparse
-from crossfn.core.seeding import global_seed
+from crossfn.core.process import global_seed
 from crossfn.core.values import listing
 from crossfn.data.tables import as_frame, as_table
 from crossfn.data.task import Task, as_task

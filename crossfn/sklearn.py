@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 import crossfn as cf
+from crossfn.compose.declaring import Declaring
 from crossfn.compose.hand_on import hand_on
 from crossfn.compose.nested_settings import nested_settings, with_setting
 from crossfn.core.foreign import is_polars, is_sparse
@@ -20,7 +21,6 @@ from crossfn.data.names import Inputs, safe_names
 from crossfn.data.outcome import AmbiguousOutcome, Kind
 from crossfn.data.tables import Matrix, Table, as_frame, as_table, names_of
 from crossfn.learning.link import Link
-from crossfn.learning.model import prediction_values
 
 Names = Hashable | Iterable[Hashable]
 Column = ArrayLike | None
@@ -36,6 +36,11 @@ class _Wrapper(BaseEstimator):  # type: ignore[misc]
 
     def _recipe(self) -> cf.Learner:
         return self._default() if self.learner is None else cf.learner(self.learner)
+
+    def as_learner(self) -> cf.Learner:
+        """What it is when crossfn lifts it, so that the task's roles reach the learner inside."""
+        codes = as_names(self.categorical)
+        return Declaring(self._recipe(), codes) if codes else self._recipe()
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
         params: dict[str, object] = super().get_params(deep)
@@ -194,8 +199,8 @@ class Classifier(ClassifierMixin, _Wrapper):  # type: ignore[misc]
 
     def predict_proba(self, X: object) -> Array:
         x = self._new_rows(X)
-        return np.array(prediction_values(self.model_(x), self.model_.predicted(), "The learner"))
+        return np.array(self.model_.predict_proba(x))
 
     def predict(self, X: object) -> Array:
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[most_probable])
+        x = self._new_rows(X)
+        return np.array(self.model_.predict(x), dtype=self.classes_.dtype)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import attrs
 
-from crossfn.core.seeding import global_seed
+from crossfn.core.process import global_seed
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner

@@ -1,12 +1,13 @@
 """Making learners of estimators and functions, one at a time or as a named library."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
+from crossfn.adapters.anatomy import estimator_type, last_step
+from crossfn.adapters.boosters import library_of
 from crossfn.adapters.estimators import Estimator, StagedEstimator
-from crossfn.adapters.foreign import estimator_type
 from crossfn.adapters.functions import Function, UserFunction
-from crossfn.adapters.transformers import Selector, Transformer
+from crossfn.adapters.transformers import as_step
 from crossfn.data.names import safe_names
 from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model
@@ -29,12 +30,25 @@ def learner(thing: object, apply: UserFunction | None = None) -> Learner:
 def lift(thing: object) -> Learner:
     if isinstance(thing, Learner):
         return thing
-    is_estimator = hasattr(thing, "fit") and not isinstance(thing, type)
-    if is_estimator and hasattr(thing, "transform") and estimator_type(thing) not in ("classifier", "regressor"):
-        return Selector(thing) if hasattr(thing, "get_support") else Transformer(thing)
-    if is_estimator and hasattr(thing, "predict"):
-        return StagedEstimator(thing) if StagedEstimator.steps_setting(thing) else Estimator(thing)
-    return Function(_as_function(thing), None)
+    if isinstance(thing, type) or not hasattr(thing, "fit"):
+        return Function(_as_function(thing), None)
+    if isinstance(thing, Wrapper):
+        return thing.as_learner()
+    # Some estimators show `predict` only once they are fitted.
+    predicts = estimator_type(thing) in ("classifier", "regressor")
+    if not predicts and hasattr(thing, "transform"):
+        return as_step(thing)
+    if not predicts and not hasattr(thing, "predict"):
+        raise TypeError(f"{thing!r} is not a learner: it can neither predict nor transform new rows. Use another.")
+    _, step = last_step(thing)
+    return Estimator(thing) if library_of(step).most_steps(step) is None else StagedEstimator(thing)
+
+
+@runtime_checkable
+class Wrapper(Protocol):
+    """One of crossfn's own scikit-learn estimators."""
+
+    def as_learner(self) -> Learner: ...
 
 
 def _as_function(thing: object) -> UserFunction:

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import pandas as pd
 
-from crossfn.adapters.foreign import Foreign, Typed
+from crossfn.adapters.fitting import fitted_copy
+from crossfn.adapters.foreign import Foreign
+from crossfn.adapters.readers import Reader, reader_for
 from crossfn.core.foreign import is_sparse
-from crossfn.core.seeding import global_seed
+from crossfn.core.process import calling_foreign_code
 from crossfn.data.names import Inputs
 from crossfn.data.tables import Table, as_frame, as_table, index_of, names_of
 from crossfn.data.task import Task
-from crossfn.learning.drift import ColumnRead, all_alike
+from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives
 from crossfn.learning.model import Model, shown_from
 from crossfn.learning.picked import Picked
@@ -21,18 +23,23 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
+def as_step(estimator: "BaseEstimator") -> Foreign:
+    return Selector(estimator) if hasattr(estimator, "get_support") else Transformer(estimator)
+
+
+@attrs.frozen(eq=False, repr=False)
 class Selector(Foreign):
     @property
     def gives(self) -> Gives:
         return Gives.SELECTION
 
     def fit(self, task: Task) -> Picked:
-        selector = self._fitted(task, None if task.outcome is None else task.target)
+        x = reader_for(self.estimator, task)(task.x)
+        selector = fitted_copy(self.estimator, task, x, None if task.outcome is None else task.target)
         return Picked(Inputs.of(task.x), names_of(task.x)[selector.get_support()])
 
 
-@attrs.frozen(eq=False, repr=False, slots=False)
+@attrs.frozen(eq=False, repr=False)
 class Transformer(Foreign):
     """Tags cannot be trusted to say whether a transformer needs the outcome, so it is first tried without."""
 
@@ -43,30 +50,34 @@ class Transformer(Foreign):
         return Gives.UNKNOWN
 
     def fit(self, task: Task) -> "Transformed":
+        read = reader_for(self.estimator, task)
+        saw_outcome = False
         try:
-            return self._model(task, self._fitted(task, None), saw_outcome=False)
+            fitted = fitted_copy(self.estimator, task, read(task.x), None)
         except Exception:
             if task.outcome is None:
                 raise
-        return self._model(task, self._fitted(task, task.target), saw_outcome=True)
-
-    def _model(self, task: Task, fitted: "BaseEstimator", *, saw_outcome: bool) -> "Transformed":
-        return Transformed(fitted, Typed.of(task.x), self.label(), task[:1].x, saw_outcome, self.columns)
+            saw_outcome = True
+        if saw_outcome:
+            fitted = fitted_copy(self.estimator, task, read(task.x), task.target)
+        seed = self.global_seed_for_calls(0)
+        return Transformed(fitted, read, self.label(), task[:1].x, saw_outcome, self.columns, seed)
 
 
 @attrs.frozen(eq=False, repr=False)
 class Transformed(Model):
     estimator: "BaseEstimator"
-    read: Typed
+    read: Reader
     label: str
     example: Table  # one training row
     saw_outcome: bool
     columns: pd.Index | None
+    seed: int | None  # for numpy's global generator, if it may draw from that
 
     def apply(self, x: Table) -> Table:
         if not x.shape[0]:  # which scikit-learn refuses
             return self.apply(self.example)[:0]
-        with global_seed(0):
+        with calling_foreign_code(self.seed):
             output = as_table(self.estimator.transform(self.read(x)))
         if is_sparse(output):
             if self.columns is not None and output.shape[1] != len(self.columns):
@@ -78,7 +89,7 @@ class Transformed(Model):
         return frame.set_axis(index_of(x))
 
     def columns_read(self) -> Sequence[ColumnRead]:
-        return all_alike(self.read.inputs.names)
+        return self.read.columns_read()
 
     def _named(self, output: Table) -> pd.DataFrame:
         if isinstance(output, pd.DataFrame):

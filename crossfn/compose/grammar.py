@@ -3,6 +3,9 @@
 from collections.abc import Callable, Hashable
 from typing import Protocol, runtime_checkable
 
+import attrs
+
+from crossfn.adapters.estimators import Estimator
 from crossfn.adapters.lifting import library, lift
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
@@ -39,6 +42,7 @@ class Enclosing(Protocol):
 
 def linked(a: Learner, b: Learner, link: Link) -> Learner:
     """The first case that fits decides. `Shared` and `Stack` are kinds of `Chain`."""
+    a = _before_another(a)
     match a, b:
         case _, Chain():
             # a >> (b >> c) is (a >> b) >> c
@@ -60,6 +64,15 @@ def linked(a: Learner, b: Learner, link: Link) -> Learner:
             return Stack(a.members, linked(a.combiner, b, link), a.link)
         case _:
             return _stack_or_chain(a, b, link)
+
+
+def _before_another(learner: Learner) -> Learner:
+    """An estimator that can also select or reduce does that, once a step follows it."""
+    if isinstance(learner, Estimator):
+        return learner.before_another()
+    if isinstance(learner, Chain) and (last := _before_another(learner.last)) is not learner.last:
+        return attrs.evolve(learner, last=last)
+    return learner
 
 
 def _stack_or_chain(a: Learner, b: Learner, link: Link) -> Chain:

@@ -2,7 +2,8 @@
 
 import attrs
 
-from crossfn.adapters.foreign import Foreign, unfitted_copy
+from crossfn.adapters.anatomy import unfitted_copy
+from crossfn.adapters.foreign import Foreign
 from crossfn.adapters.lifting import lift
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from crossfn.core.values import Array
 from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.variable import Notes
@@ -14,6 +15,8 @@ from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Model, Stages, shown_from
 from crossfn.learning.picked import Picked
+
+_TAKE_A_TABLE = ("decision_function", "predict_log_proba", "score", "transform")
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -66,6 +69,9 @@ class Steps(Model):
             output.index = x.index  # a sparse step in between has no index to pass on
         return output
 
+    def decide(self, x: Table) -> Array:
+        return self.last.decide(self.before.apply(x))
+
     def stages(self, x: Table) -> Stages:
         stages: Stages = self.last.stages(self.before.apply(x))
         return stages
@@ -83,6 +89,8 @@ class Steps(Model):
         return {**self.before.column_notes(), **self.last.column_notes()}
 
     def __getattr__(self, name: str) -> Any:
+        if name in _TAKE_A_TABLE:
+            raise AttributeError(f"A chain has no {name}(), which would skip its earlier steps. Use model(x).")
         is_of_a_stack = name in ("frame", "members", "leaderboard") and hasattr(self.before, "leaderboard")
         return shown_from(self, "before" if is_of_a_stack else "last", name)
 

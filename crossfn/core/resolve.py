@@ -14,9 +14,9 @@ from crossfn.core.folds import Fold, Folds, listed, partition, recognised, restr
 from crossfn.core.leaks import check_apart, check_roles
 from crossfn.core.plan import Plan, usable_roles
 from crossfn.core.plans import KFold, TimeFolds
+from crossfn.core.process import global_seed
 from crossfn.core.roles import read_role
 from crossfn.core.rows import Roles
-from crossfn.core.seeding import global_seed
 from crossfn.core.values import Array
 
 Pair: TypeAlias = Iterable[ArrayLike]  # positions to train on, and positions to apply to
@@ -127,17 +127,29 @@ def _positions(side: ArrayLike, size: int, number: int) -> Array:
 
 
 def _from_splitter(splitter: Splitter, size: int, known: Roles) -> Folds:
-    if known.copies is None:
+    """A splitter knows nothing of copies or times, so it sees each row once, and the rows in order of time."""
+    if known.copies is None and known.time is None:
         return recognised(_split(splitter, np.arange(size), known))
-    # A splitter knows nothing of copies, so it sees each row once.
-    _, first_copies, places = np.unique(known.copies, return_index=True, return_inverse=True)
-    return recognised(restricted(_split(splitter, first_copies, known), places))
+    _, seen, places = np.unique(
+        np.arange(size) if known.copies is None else known.copies, return_index=True, return_inverse=True
+    )
+    if known.time is None:
+        return recognised(restricted(_split(splitter, seen, known), places))
+    order = np.argsort(known.time[seen], stable=True)
+    folds = restricted(_split(splitter, seen[order], known), np.argsort(order)[places])
+    # It may cut through rows of one time. Those do not train.
+    trimmed = [_without_present(fold, known.time) for fold in folds]
+    return listed(size, [fold for fold in trimmed if len(fold.train)])
+
+
+def _without_present(fold: Fold, time: Array) -> Fold:
+    return Fold(fold.train[time[fold.train] != time[fold.apply].min()], fold.apply)
 
 
 def _split(splitter: Splitter, seen: Array, known: Roles) -> Folds:
     y = None if known.strata is None else known.strata[seen]
-    groups = None
-    if known.group is not None and "Group" in type(splitter).__name__:
-        groups = known.group.codes[seen]
+    # scikit-learn's other splitters warn if they are given groups.
+    takes_groups = "Group" in type(splitter).__name__ or not type(splitter).__module__.startswith("sklearn.")
+    groups = known.group.codes[seen] if known.group is not None and takes_groups else None
     with global_seed(0):
         return _from_pairs(copy.deepcopy(splitter).split(seen[:, None], y, groups), len(seen))

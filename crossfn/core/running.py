@@ -46,6 +46,7 @@ def _on_workers(data: Data, jobs: Iterator[Job[Data, Result]], here: Settings) -
     import joblib
 
     serial: Settings = {**here, "n_jobs": 1}
+    foreign = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
     unfinished: deque[Job[Data, Result]] = deque()
 
     def jobs_to_send() -> Iterator[Job[Data, Result]]:
@@ -56,7 +57,7 @@ def _on_workers(data: Data, jobs: Iterator[Job[Data, Result]], here: Settings) -
 
     for resends in range(MOST_RESENDS + 1):
         # `data` is a direct argument and is sliced on the worker, so that Dask sends it only once.
-        calls = (joblib.delayed(_work)(data, job, serial) for job in jobs_to_send())
+        calls = (joblib.delayed(_work_on_worker)(data, job, serial, foreign) for job in jobs_to_send())
         try:
             for result in joblib.Parallel(here["n_jobs"], return_as="generator")(calls):
                 unfinished.popleft()
@@ -65,6 +66,18 @@ def _on_workers(data: Data, jobs: Iterator[Job[Data, Result]], here: Settings) -
         except CancelledError:  # Dask lost the worker that held `data`, and only a new call sends it again
             if resends == MOST_RESENDS:
                 raise
+
+
+def _work_on_worker(
+    data: Data, job: Job[Data, Result], inherited: Settings, foreign: dict[str, object] | None
+) -> Result:
+    """scikit-learn's own settings are each thread's, so they come along too."""
+    if foreign is None:
+        return _work(data, job, inherited)
+    from sklearn import config_context
+
+    with config_context(**foreign):
+        return _work(data, job, inherited)
 
 
 def _work(data: Data, job: Job[Data, Result], inherited: Settings) -> Result:

@@ -25,6 +25,7 @@ class Numbers:
     who: str
     dtype: type = np.float64
     allow_missing: bool = False
+    standard: Array | None = None  # a centre and a scale for each column, which it is read by
     limits: Array | None = None  # the least and the greatest value that each column is read as
 
     @classmethod
@@ -53,6 +54,9 @@ class Numbers:
         if matrix.dtype.kind not in "fiub":
             columns = [self._column(name, values) for name, values in as_frame(x).items()]
             matrix = np.array(columns).T.reshape(x.shape)
+        if self.standard is not None:
+            centre, scale = self.standard
+            matrix = (matrix - centre) * scale if isinstance(matrix, np.ndarray) else matrix.multiply(scale).tocsr()
         if matrix.dtype == self.dtype:
             return matrix
         with np.errstate(over="ignore"):
@@ -70,6 +74,24 @@ class Numbers:
         is_bad = np.isinf(matrix) if self.allow_missing else ~np.isfinite(matrix)
         if is_bad.any():
             raise self._refusal_of_values(np.flatnonzero(is_bad.any(axis=0)))
+
+    def keeping_detail(self, x: Table) -> "Numbers":
+        """This reader, moving and stretching the columns whose detail a tree would miss.
+
+        A tree works on 32-bit floats, and takes values within 1e-7 of each other for equal.
+        """
+        sample = attrs.evolve(self, dtype=np.float64)(x[:: x.shape[0] // 1000 + 1])
+        if isinstance(sample, np.ndarray):
+            low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
+        else:  # which must stay sparse, so is only stretched
+            high = np.ravel(abs(sample).max(axis=0).toarray())
+            low = np.zeros_like(high)
+        width = high - low
+        is_fine = (width > 0) & ((width < 1e-3) | (width < 1e-4 * np.abs(high)))
+        if not is_fine.any():
+            return self
+        _, exponent = np.frexp(np.where(is_fine, width, 0.5))
+        return attrs.evolve(self, standard=np.array([np.where(is_fine, low, 0), 2.0**-exponent]))
 
     def bounding_codes(self, x: Table, notes: Notes) -> "Numbers":
         """This reader, with each learned code held near its range in training: within that range's width of it.

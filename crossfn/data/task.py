@@ -54,6 +54,7 @@ class Task:
     doubts: tuple[str, ...] = ()  # about the predictors. The first learner to get the task reports them
     notes: Notes = {}  # noqa: RUF008  (a Mapping, which nothing writes to)
     copies: Array | None = None  # equal for copies of one row
+    is_converted: bool = False  # by an ensemble, for its members, which must then read `x` as it is
     is_fold: bool = False  # one side of a fold
     is_nested: bool = False  # inside a learner. There, as in a fold, folds bend to the rows that are left
     given: int | None = None  # the origin's key of the rows that the user's function handed to a learner

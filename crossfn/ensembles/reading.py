@@ -31,7 +31,7 @@ def converted(task: Task, read: Reader) -> Task:
     if not isinstance(read, Numbers):
         return task
     x = read(task.x)
-    return task.with_x(np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x)
+    return task.with_x(np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x).replace(is_converted=True)
 
 
 def member_values(member: Model, x: Table, read: Reader) -> Array:

@@ -21,7 +21,9 @@ from crossfn.learning.learner import Learner
 from crossfn.learning.link import Link, frozen_folds
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, shown_from, values_of
-from crossfn.scoring.losses import Judged, Loss, LossLike, loss_for
+from crossfn.scoring.losses import Loss, LossLike, loss_for
+
+MOST_TRAINING_ROWS = 1000  # of each fold, for the training curve, which is only looked at
 
 
 @runtime_checkable
@@ -35,11 +37,18 @@ class Stepwise(Protocol):
     def with_steps(self, steps: int) -> Learner: ...
 
 
+@runtime_checkable
+class SelfTuning(Protocol):
+    """A learner that may choose its rate by its number of steps, so that fewer steps would be another path."""
+
+    def pinned(self, task: Task) -> Stepwise: ...
+
+
 @attrs.frozen(eq=False, repr=False)
 class StopEarly(Learner):
     """`learner` with the number of steps that has the least cross-validated `loss`, from one fit a fold.
 
-    It takes `boost`, `hist_boost`, an estimator with staged predictions, any other learner that works in steps, or a
+    It takes `boost`, `hist_boost`, LightGBM, XGBoost, CatBoost, any other learner that works in steps, or a
     chain that ends in one. The model has `.stop`, and `.curve`: the `train` and `cv` loss by step, from step 0.
 
     >>> x = np.linspace(0, 1, 50)
@@ -55,10 +64,13 @@ class StopEarly(Learner):
 
     def fit(self, task: Task) -> "Stopped":
         stepwise = _last_step(self.learner)
-        own_loss = stepwise.judged_by if isinstance(stepwise, Judged) else None
-        loss = loss_for(self.loss or own_loss, task.need_outcome("stop_early()"), task.target)
+        outcome = task.need_outcome("stop_early()")
+        if isinstance(stepwise, SelfTuning):
+            stepwise = stepwise.pinned(task)
         steps = stepwise.most_steps()
-        longest = _ending_in(self.learner, stepwise.with_steps(steps))
+        with_all_steps = stepwise.with_steps(steps)
+        loss = loss_for(self.loss or with_all_steps.judged_by, outcome, task.target)
+        longest = _ending_in(self.learner, with_all_steps)
         folds = Link(self.folds).folds_for(task)
         totals = cross_apply(partial(_loss_by_step, longest, steps, loss), task, folds, combine=sum)
         weights, losses = totals[0], totals[1:]
@@ -78,8 +90,8 @@ def _last_step(learner: Learner) -> Stepwise:
         return _last_step(learner.last)
     if not isinstance(learner, Stepwise):
         raise TypeError(
-            f"stop_early() cannot follow {learner!r} step by step. Pass boost(), hist_boost(), an estimator that has "
-            "staged_predict and a set number of steps, or a learner with most_steps() and with_steps(steps)."
+            f"stop_early() cannot follow {learner!r} step by step. Pass boost(), hist_boost(), a booster that only "
+            "adds trees, or a learner with most_steps() and with_steps(steps)."
         )
     return learner
 
@@ -102,6 +114,9 @@ def _loss_by_step(learner: Learner, steps: int, loss: Loss, train: Task, held: T
             totals[step:] = weights @ loss(side.target, prediction)  # for later steps too, in case the model ends early
         return np.append(weights.sum(), totals)
 
+    if len(train) > MOST_TRAINING_ROWS:
+        sample = np.random.default_rng(0).choice(len(train), MOST_TRAINING_ROWS, replace=False)
+        train = train[sample]
     return np.column_stack([column(train), column(held)])
 
 
@@ -118,6 +133,9 @@ class Stopped(Model):
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return self.model.columns_read()
+
+    def decide(self, x: Table) -> Array:
+        return self.model.decide(x)
 
     def predicted(self) -> Outcome | None:
         return self.model.predicted()

@@ -5,7 +5,6 @@ import hashlib
 import io
 import pickle
 import sys
-import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,7 +36,7 @@ def remembered(recipe: object, task: Task, compute: Callable[[], Result]) -> Res
         if census is None or not census.libraries <= VOUCHED:
             return compute()
         content = _content(task, with_origin=census.names_rows)
-        key = joblib.hash([recipe, _versions(census.libraries), content], hash_name="sha1")
+        key = joblib.hash([recipe, _versions(census.libraries), content], hash_name="sha1", coerce_mmap=True)
         stored = joblib.Memory(folder, verbose=0).cache(_entry, ignore=["compute"])
         result: Result = stored(key, compute)
     return result
@@ -67,9 +66,9 @@ class _Census(pickle.Pickler):
     names_rows = False  # whether it has folds or strata of its own, which may depend on where the rows stood
 
     def reducer_override(self, value: object) -> Any:
-        is_code = isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)
-        module = value.__module__ if is_code else type(value).__module__
-        self.libraries |= {str(module).partition(".")[0]}
+        # A function is pickled by its name, also where a decorator has made an object of it.
+        modules = [type(value).__module__, getattr(value, "__module__", "builtins") if callable(value) else "builtins"]
+        self.libraries |= {str(module).partition(".")[0] for module in modules} - {"abc"}
         if isinstance(value, Link | Recipe):
             self.names_rows |= any(getattr(value, name, None) is not None for name in ("folds", "strata"))
         return NotImplemented

@@ -11,6 +11,7 @@ from crossfn.data.task import Task
 from crossfn.learning.contract import put_under_contract
 from crossfn.learning.crossed import CrossFit, cross_and_average, output_for
 from crossfn.learning.model import Model
+from crossfn.scoring.losses import LossLike
 
 
 class Gives(enum.Enum):
@@ -50,6 +51,11 @@ class Learner(Recipe):
     def needs_no_past(self) -> bool:
         """Whether it can be fitted to no rows at all, and so be crossed from the very first time."""
         return False
+
+    @property
+    def judged_by(self) -> LossLike:
+        """The loss that it aims at. None is squared error or log loss."""
+        return None
 
     def fit(self, task: Task) -> Model | Any:
         """The model that this recipe learns from `task`."""

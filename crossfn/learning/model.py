@@ -90,14 +90,28 @@ class Model:
             warn_of_drift(self.columns_read(), x)
 
     def predict(self, x: object) -> pd.Series:
-        """The predicted number, or the most probable class."""
-        output = self._direct(_new_rows(x))
+        """The predicted number, or class: the most probable one, unless a lifted classifier chooses otherwise."""
+        table = _new_rows(x)
+        choices = self.decide(table)
+        self._watch(table)
         outcome = self.predicted()
-        values = prediction_values(output, outcome, "This model")
         assert outcome is not None
-        labels = values[:, 0] if outcome.classes is None else outcome.classes.take(values.argmax(axis=1))
-        result = pd.Series(labels, index_of(output), name=outcome.label, copy=True)
+        labels = choices if outcome.classes is None else outcome.classes.take(choices)
+        result = pd.Series(labels, index_of(table), name=outcome.label, copy=True)
         return to_polars(result) if is_polars(x) else result
+
+    def decide(self, x: Table) -> Array:
+        """Each row's number, or the position of its class."""
+        outcome = self.predicted()
+        values = prediction_values(self.apply(x), outcome, "This model")
+        return values[:, 0] if outcome is None or outcome.classes is None else np.asarray(values.argmax(axis=1))
+
+    def predict_proba(self, x: object) -> Array:
+        """The probabilities of `model(x)`, as scikit-learn has them: an array with a column a class."""
+        outcome = self.predicted()
+        if outcome is None or outcome.classes is None:
+            raise TypeError("This model predicts no classes. Use model.predict(x), or model(x).")
+        return prediction_values(self._direct(_new_rows(x)), outcome, "This model")
 
     def __repr__(self) -> str:
         outcome = self.predicted()

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from crossfn.adapters.estimators import EstimatorModel
+from crossfn.core.process import one_thread
 from crossfn.core.values import Array, between
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import as_frame
@@ -13,7 +14,6 @@ from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model
-from crossfn.models.threads import one_thread
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -50,6 +50,9 @@ class HistBoost(Learner):
             return Mean().fit(task)
         task = task.with_coarse_weights()
         x = read(task.x)
+        is_empty = np.isnan(x).all(axis=0)
+        if is_empty.any():  # scikit-learn finds no bins for such a column. It never splits on a constant one either
+            x = np.where(is_empty, 0, x)
         present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
         weights = None if task.weights is None else task.unit_weights()
         estimator = self._estimator(task)
@@ -58,7 +61,7 @@ class HistBoost(Learner):
                 _fit_until_noise(estimator, x, y, weights, classifies=bool(task.classes))
             else:
                 estimator.fit(x, y, weights)
-        return EstimatorModel(outcome, read, estimator, present, task.seed)
+        return EstimatorModel(outcome, read, estimator, present, None)
 
     def _estimator(self, task: Task) -> "BaseEstimator":
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,12 +10,12 @@ import numpy as np
 
 from crossfn.core.folds import Folds
 from crossfn.core.foreign import is_sparse
+from crossfn.core.process import one_thread
 from crossfn.core.summaries import complements
 from crossfn.core.values import Array
 from crossfn.data.tables import Matrix
 from crossfn.data.task import Task
 from crossfn.models import ridge
-from crossfn.models.threads import one_thread
 from crossfn.scoring.losses import Log
 
 if TYPE_CHECKING:
@@ -72,12 +73,25 @@ def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
             yield Line(slopes, offsets)
 
 
+@contextmanager
+def _solving() -> Iterator[None]:
+    """Collinear columns and separable classes are both expected here. Filters are shared, so only those go unsaid."""
+    from scipy.linalg import LinAlgWarning
+    from sklearn.exceptions import ConvergenceWarning
+
+    with one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", LinAlgWarning)
+        warnings.filterwarnings("ignore", module=r"sklearn\.(linear_model|utils\.optimize)|scipy\.optimize")
+        yield
+
+
 def _ridge(task: Task, x: Matrix, penalties: Array) -> Iterator[Line]:
     from sklearn.linear_model import Ridge
 
     for penalty in penalties:
         solver = Ridge(penalty, tol=1e-8)
-        with one_thread(), warnings.catch_warnings(action="ignore"):  # collinear columns are expected here
+        with _solving():
             solver.fit(x, task.target, sample_weight=task.unit_weights())
         yield Line(solver.coef_[:, None], np.atleast_1d(solver.intercept_))
 
@@ -97,7 +111,7 @@ def _logistic(task: Task, x: Matrix, penalties: Array, exact: bool, *, varies: b
             offsets[present] = np.log(np.bincount(task.target, weights)[present])
         else:
             solver.set_params(C=1 / penalty)
-            with one_thread(), warnings.catch_warnings(action="ignore"):  # separable classes are expected here
+            with _solving():
                 solver.fit(x, task.target, sample_weight=weights)
             scored = present[-len(solver.intercept_) :]  # of two classes, the first has the score 0
             offsets[present] = 0

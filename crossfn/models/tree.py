@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 import attrs
 import numpy as np
 
+from crossfn.core.process import keeping_filters
 from crossfn.core.values import Array, between
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import Matrix, Table
@@ -43,7 +44,8 @@ class Tree(Learner):
     seed: int = attrs.field(default=0, kw_only=True, validator=between(0, whole=True))
 
     def reader(self, task: Task, who: str = "tree") -> Numbers:
-        return Numbers.of(task.x, task.categorical, who, dtype=np.float32, missing=True)
+        read = Numbers.of(task.x, task.categorical, who, dtype=np.float32, missing=True)
+        return read if task.is_converted else read.keeping_detail(task.x)
 
     def fit(self, task: Task) -> Model:
         outcome = task.need_outcome("tree()")
@@ -80,7 +82,8 @@ class Tree(Learner):
         with config_context(skip_parameter_validation=True):
             if isinstance(x, np.ndarray) and not np.isnan(x).any():
                 return estimator.fit(np.asfortranarray(x), y, weights, check_input=False)
-            return estimator.fit(x, y, weights)
+            with keeping_filters:
+                return estimator.fit(_with_short_indices(x), y, weights)
 
     def features_per_split(self, task: Task) -> int:
         width = int(task.x.shape[1])
@@ -96,6 +99,13 @@ class Tree(Learner):
 
 
 tree = Tree
+
+
+def _with_short_indices(x: Matrix) -> Matrix:
+    """scikit-learn's sparse kernels take only 32-bit positions."""
+    if isinstance(x, np.ndarray):
+        return x
+    return type(x)((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
 
 
 def _standard(y: Array) -> tuple[float, float]:
@@ -129,9 +139,7 @@ class TreeModel(Predictor):
     values: Array  # the prediction at each node
 
     def leaves(self, x: Matrix) -> Array:
-        if not isinstance(x, np.ndarray):  # the sparse kernel takes only 32-bit positions
-            x = type(x)((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
-        leaves: Array = self.nodes.apply(x)
+        leaves: Array = self.nodes.apply(_with_short_indices(x))
         return leaves
 
     def compute(self, x: Table) -> Array:

@@ -4,7 +4,7 @@
 the inverse link, where two classes need only one column.
 """
 
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -141,6 +141,34 @@ class Poisson(Loss):
 
 
 @attrs.frozen(eq=False, repr=False)
+class Tweedie(Poisson):
+    """The deviance for a variance that goes with the mean to a `power` from 1 (Poisson) to 2 (gamma). For judging."""
+
+    power: float = attrs.field(default=1.5, metadata=BARE)
+
+    def __call__(self, y: Array, prediction: Array) -> Array:
+        mean, p = np.maximum(prediction[:, 0], 1e-12), self.power
+        if p == 1:
+            return Poisson.__call__(self, y, prediction)
+        if p == 2:
+            return np.asarray(2 * (np.log(mean / y) + y / mean - 1))
+        own = y ** (2 - p) / ((1 - p) * (2 - p))
+        return np.asarray(2 * (own - y * mean ** (1 - p) / (1 - p) + mean ** (2 - p) / (2 - p)))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Huber(Loss):
+    """Half the squared error up to `delta`, and in proportion beyond it. For judging."""
+
+    delta: float = attrs.field(default=1.0, metadata=BARE)
+
+    def __call__(self, y: Array, prediction: Array) -> Array:
+        error = np.abs(y - prediction[:, 0])
+        near = np.minimum(error, self.delta)
+        return np.asarray(near * (error - near / 2))
+
+
+@attrs.frozen(eq=False, repr=False)
 class Log(Loss):
     """Log loss: logistic for two classes, multinomial for more."""
 
@@ -204,14 +232,6 @@ LOSSES: dict[str, Loss] = {
     "multinomial": Log(),
     "exponential": Exponential(),
 }
-
-
-@runtime_checkable
-class Judged(Protocol):
-    """A learner that aims at a loss of its own, and so should be judged by it."""
-
-    @property
-    def judged_by(self) -> LossLike: ...
 
 
 def loss_for(given: LossLike, outcome: Outcome, y: Array) -> Loss:

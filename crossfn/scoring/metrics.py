@@ -1,11 +1,13 @@
 """scikit-learn's scorers, applied to predictions that are already made."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 import attrs
 import numpy as np
 
+from crossfn.core.process import keeping_filters
 from crossfn.core.values import Array
 from crossfn.data.task import Task
 
@@ -34,8 +36,14 @@ def _name(metric: Metric) -> str:
 
 def scorer(metric: Metric, task: Task) -> Callable[[Array], float]:
     """A function from a prediction for the rows of `task` to the metric, where more is better."""
+    from sklearn import config_context
     from sklearn.metrics import get_scorer
 
+    if callable(metric) and next(iter(inspect.signature(metric).parameters), None) in ("y_true", "y1", "labels_true"):
+        raise TypeError(
+            f"{_name(metric)} compares outcomes with predictions, and does not say which kind it needs. "
+            "Pass a scorer's name, such as 'roc_auc', or sklearn.metrics.make_scorer(metric, response_method=...)."
+        )
     score = get_scorer(metric)
     outcome = task.need_outcome("A metric")
     live = np.flatnonzero(task.unit_weights())
@@ -56,7 +64,12 @@ def scorer(metric: Metric, task: Task) -> Callable[[Array], float]:
         columns = np.argsort(labels)
         echo = _Echo(labels[columns])
     options = {} if weights is None else {"sample_weight": weights}
-    return lambda prediction: float(score(echo, prediction[live][:, columns], y, **options))
+
+    def of(prediction: Array) -> float:
+        with keeping_filters, config_context(enable_metadata_routing=False):
+            return float(score(echo, prediction[live][:, columns], y, **options))
+
+    return of
 
 
 @attrs.frozen(eq=False)

@@ -9,11 +9,11 @@ import pandas as pd
 
 from crossfn.core.roles import time_array
 from crossfn.core.values import Array
+from crossfn.data.columns import Columns
+from crossfn.data.levels import Levels
+from crossfn.data.measures import Measure
 from crossfn.data.task import Task
 from crossfn.learning.drift import Shares
-from crossfn.treatments.columns import Columns
-from crossfn.treatments.levels import Levels
-from crossfn.treatments.measures import Measure
 
 SAMPLE = 1000  # rows
 

@@ -8,11 +8,11 @@ import attrs
 import numpy as np
 
 from crossfn.core.values import Array
+from crossfn.data.levels import Levels, Pair
+from crossfn.data.measures import Measure
 from crossfn.data.names import Inputs
 from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline
-from crossfn.treatments.levels import Levels, Pair
-from crossfn.treatments.measures import Measure
 
 CODES = ("clean", "missing", "indicator", "prevalence", "impact", "deviation")
 Reader: TypeAlias = Measure | Levels | Pair

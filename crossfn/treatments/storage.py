@@ -12,14 +12,14 @@ from crossfn.core.spelling.durations import DurationForm
 from crossfn.core.spelling.numbers import SEPARATORS, NumberForm
 from crossfn.core.spelling.spelling import Form, Spelling
 from crossfn.core.values import Array
+from crossfn.data.fence import Fence
+from crossfn.data.levels import EXACT_BELOW, Levels, Pair
+from crossfn.data.measures import DATE_PARTS, Measure
 from crossfn.data.names import Inputs
 from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline
 from crossfn.treatments.design import CODES, Design, Field, Reader, Schema
 from crossfn.treatments.document import NewerFormat, Stored, opened, require, sealed
-from crossfn.treatments.fence import Fence
-from crossfn.treatments.levels import EXACT_BELOW, Levels, Pair
-from crossfn.treatments.measures import DATE_PARTS, Measure
 
 FORMS: dict[str, type[Form]] = {"number": NumberForm, "date": DateForm, "duration": DurationForm}
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.values import Array, listing
+from crossfn.data.columns import Columns
+from crossfn.data.fence import Fence
+from crossfn.data.levels import Levels, Pair, find_levels, find_pairs
+from crossfn.data.measures import HUGE, Measure, measures
 from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import as_frame
 from crossfn.data.task import Task
 from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline, Baselines
 from crossfn.treatments.cleaning import first_recorded
-from crossfn.treatments.columns import Columns
 from crossfn.treatments.design import Field, Reader, Schema
-from crossfn.treatments.fence import Fence
-from crossfn.treatments.levels import Levels, Pair, find_levels, find_pairs
-from crossfn.treatments.measures import HUGE, Measure, measures
 from crossfn.treatments.options import Options
 
 MOST_INDICATORS = 10_000

@@ -12,6 +12,7 @@ import pandas as pd
 from crossfn.core.folds import Folds
 from crossfn.core.summing import Summed
 from crossfn.core.values import Array
+from crossfn.data.measures import Measure
 from crossfn.data.task import Task, as_task
 from crossfn.data.variable import Variable
 from crossfn.learning.cache import remembered
@@ -23,7 +24,6 @@ from crossfn.treatments.codes import Tally
 from crossfn.treatments.design import Field, Schema, digest, fingerprint, write_clean, write_code, write_flag
 from crossfn.treatments.evidence import Evidence
 from crossfn.treatments.fits import Fits
-from crossfn.treatments.measures import Measure
 from crossfn.treatments.options import Options
 from crossfn.treatments.scaling import scaling
 from crossfn.treatments.survey import columns_for, survey

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.messages import warn
+from crossfn.data.columns import Columns
+from crossfn.data.levels import Levels, Pair
 from crossfn.data.names import locate
 from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.variable import Notes
@@ -15,9 +17,7 @@ from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Model
 from crossfn.treatments import storage
 from crossfn.treatments.baseline import ColumnWatch
-from crossfn.treatments.columns import Columns
 from crossfn.treatments.design import Design, Field, digest, fingerprint, write_field
-from crossfn.treatments.levels import Levels, Pair
 
 
 class InSampleWarning(UserWarning):

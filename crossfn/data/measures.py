@@ -16,9 +16,9 @@ from crossfn.core.spelling.durations import DurationForm
 from crossfn.core.spelling.numbers import NumberForm
 from crossfn.core.spelling.spelling import Spelling
 from crossfn.core.values import Array
+from crossfn.data.columns import Columns
+from crossfn.data.fence import Fence
 from crossfn.data.numbers import NUMBER_KINDS, as_floats
-from crossfn.treatments.columns import Columns
-from crossfn.treatments.fence import Fence
 
 Role: TypeAlias = Literal["number", "duration", "date"]
 DATE_PARTS = ("month", "day", "day_of_week", "hour")

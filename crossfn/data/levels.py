@@ -10,8 +10,8 @@ import pandas as pd
 
 from crossfn.core.labels import Label, distinct_labels, distinct_values, exact_number, is_text, plain, tidy
 from crossfn.core.values import Array
+from crossfn.data.columns import Columns
 from crossfn.data.text_columns import READ_AS_TEXT
-from crossfn.treatments.columns import Columns
 
 EXACT_BELOW = 2**53  # beyond this, floats skip whole numbers
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
