@@ -155,8 +155,7 @@ class XGBoost(Booster):
         booster = estimator.get_booster()
         matrix = DMatrix(x, missing=estimator.missing, enable_categorical=True, nthread=estimator.n_jobs)
         few = matrix.slice(np.arange(min(x.shape[0], 20)))
-        final = estimator.predict_proba(x[:20]) if classifies else estimator.predict(x[:20])
-        link = _link(booster.predict(few, output_margin=True), final, classifies)
+        link = _link(booster.predict(few, output_margin=True), booster.predict(few), classifies)
         for steps in range(1, booster.num_boosted_rounds() + 1):
             score = booster.predict(matrix, output_margin=True, iteration_range=(0, steps), validate_features=False)
             yield link(score.reshape(x.shape[0], -1).astype(float))

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from crossfn.adapters.fitting import fitted_copy
@@ -78,7 +79,10 @@ class Transformed(Model):
         if not x.shape[0]:  # which scikit-learn refuses
             return self.apply(self.example)[:0]
         with calling_foreign_code(self.seed):
-            output = as_table(self.estimator.transform(self.read(x)))
+            output = self.estimator.transform(self.read(x))
+        if isinstance(output, np.ndarray) and output.ndim == 1:  # one column, or SparsePCA's one row
+            output = output.reshape(x.shape[0], -1)
+        output = as_table(output)
         if is_sparse(output):
             if self.columns is not None and output.shape[1] != len(self.columns):
                 raise ValueError(f"{self.label} gives sparse columns that differ between folds. Make its output dense.")

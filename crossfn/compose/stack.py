@@ -103,11 +103,6 @@ class Combiner(Learner):
     stack_name: ClassVar[str] = "stack"
 
     @property
-    def judged_by(self) -> LossLike:
-        """The loss of the leaderboard."""
-        return None
-
-    @property
     def carried(self) -> tuple[Hashable, ...]:
         """The columns that it needs beside the members' predictions."""
         return ()

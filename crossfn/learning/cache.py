@@ -30,6 +30,10 @@ def remembered(recipe: object, task: Task, compute: Callable[[], Result]) -> Res
         return compute()
     import joblib
 
+    # Defined anew each time: joblib sets up a folder only for a function that this process has not met before.
+    def entry(key: str) -> Result:
+        return compute()
+
     # A fit is stored whole or not at all: the 500 trees of a forest get no entries of their own.
     with config(cache=None):
         census = _census(recipe)
@@ -37,13 +41,8 @@ def remembered(recipe: object, task: Task, compute: Callable[[], Result]) -> Res
             return compute()
         content = _content(task, with_origin=census.names_rows)
         key = joblib.hash([recipe, _versions(census.libraries), content], hash_name="sha1", coerce_mmap=True)
-        stored = joblib.Memory(folder, verbose=0).cache(_entry, ignore=["compute"])
-        result: Result = stored(key, compute)
+        result: Result = joblib.Memory(folder, verbose=0).cache(entry)(key)
     return result
-
-
-def _entry(key: str, compute: Callable[[], Result]) -> Result:
-    return compute()
 
 
 def _content(task: Task, *, with_origin: bool) -> dict[str, object]:
