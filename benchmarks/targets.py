@@ -1,6 +1,9 @@
 """The speed targets, with today's ratios: python -m benchmarks.targets [part ...]."""
 
 import argparse
+import contextlib
+import functools
+import itertools
 import os
 import shutil
 import subprocess
@@ -8,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -223,6 +227,47 @@ def boosting():
     report("the same", "mboost `blackboost`, `cvrisk`", 10, (times[0], theirs))
 
 
+def boosters():
+    import catboost
+    import lightgbm
+    import xgboost
+
+    for rows in (2000, 100_000):
+        x, y = tables.numeric(rows, 20)
+
+        def cv_and_refit(x=x, y=y):
+            options = {"objective": "l2", "verbose": -1}
+            curve = lightgbm.cv(options, lightgbm.Dataset(x, y), 300, stratified=False)["valid l2-mean"]
+            lightgbm.train(options, lightgbm.Dataset(x, y), int(np.argmin(curve)) + 1)
+
+        ours = cf.stop_early(lightgbm.LGBMRegressor(n_estimators=300))
+        times = race(lambda x=x, y=y, ours=ours: ours.fit(cf.Task(x, y)), cv_and_refit)
+        report(f"`stop_early` of LightGBM, 300 steps, {rows:,} x 20", "`lightgbm.cv` and a refit", 0.83, times)
+
+    x, y = tables.coded(20_000)
+    x = x.iloc[:, :4].assign(**{f"n{at}": values for at, values in enumerate(tables.numeric(20_000, 10)[0].T)})
+    members = [lightgbm.LGBMRegressor(), xgboost.XGBRegressor(), catboost.CatBoostRegressor(100)]
+    inside = []
+    with contextlib.ExitStack() as patches:
+        for kind, method in itertools.product(map(type, members), ("fit", "predict")):
+            patches.enter_context(mock.patch.object(kind, method, clocked(getattr(kind, method), inside)))
+        cf.super_learner(members).fit(cf.Task(x[:500], y[:500]))
+        inside.clear()
+        total = timed(lambda: cf.super_learner(members).fit(cf.Task(x, y)))[0]
+    work = "A stack of the three boosters, 20,000 x 14 with text: its time outside them"
+    row(work, "", f"{1 - sum(inside) / total:.1%}", "", "", "under 5%")
+
+
+def clocked(method, times):
+    @functools.wraps(method)
+    def call(*arguments, **options):
+        spent, result = timed(lambda: method(*arguments, **options))
+        times.append(spent)
+        return result
+
+    return call
+
+
 def importing():
     times = race(
         *(
@@ -241,7 +286,7 @@ def auto():
 
 PARTS = {
     part.__name__: part
-    for part in (core, treatments, text, pyvtreat, stacks, workers, forests, boosting, importing, auto)
+    for part in (core, treatments, text, pyvtreat, stacks, workers, forests, boosting, boosters, importing, auto)
 }
 
 if __name__ == "__main__":

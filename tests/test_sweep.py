@@ -51,7 +51,7 @@ def built(kind):
     }
     given = {name: needed[name] for name, one in arguments.items() if one.default is one.empty and name in needed}
     if name in ("SelfTrainingClassifier", "ClassifierChain", "RegressorChain"):
-        given["estimator"] = inner
+        given["estimator" if "estimator" in arguments else "base_estimator"] = inner
     if name == "FrozenEstimator":
         inner.fit(X, NUMBER)
     quick = {key: value for key, value in QUICK.items() if key in arguments}

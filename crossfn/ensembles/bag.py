@@ -85,7 +85,7 @@ class Bagged(Predictor):
 
 
 def forest(trees: int = 500, max_features: float | str | None = None, **options: Any) -> Bag:
-    """A random forest with R's defaults. The `options` are those of `tree` and `bag`.
+    """A random forest. The `options` are those of `tree` and `bag`.
 
     >>> cf.forest(100, max_depth=8, fraction=0.5)
     bag(tree(max_depth=8, min_samples_split='auto', max_features='auto'), fraction=0.5)

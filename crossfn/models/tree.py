@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Tree(Learner):
     """A decision tree. It takes missing values, and the settings mean what they do in scikit-learn.
 
-    `max_features` is a count or a fraction. "auto" gives R's forest defaults: a third of the features and splits of
+    `max_features` is a count or a fraction. "auto" gives a forest's defaults: a third of the features and splits of
     nodes above 5 rows for regression, their square root and any node for classes.
 
     >>> cf.tree(1).fit(cf.Task(np.arange(4.0), [1.0, 1.0, 5.0, 7.0])).predict(np.array([0.5, 9.0])).tolist()
