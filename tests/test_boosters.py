@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -194,3 +195,32 @@ def test_a_fit_is_quiet_and_comes_from_the_cache_the_second_time(library, tmp_pa
 def test_boosters_in_a_vote_leave_no_files():
     vote = VotingRegressor([(library, booster(library)) for library in LIBRARIES])
     assert np.mean((cf.learner(vote).fit(cf.Task(NUMBERS, Y)).predict(NUMBERS) - Y) ** 2) < Y.var()
+
+
+@each_library
+def test_categories_reach_a_booster_inside_a_target_transform(library):
+    task = cf.Task(TABLE, Y, categorical="shop")
+    wrapped = make_pipeline("passthrough", TransformedTargetRegressor(booster(library, random_state=1)))
+    assert_same(cf.learner(wrapped).fit(task)(TABLE), cf.learner(booster(library, random_state=1)).fit(task)(TABLE), "")
+
+
+@each_library
+def test_any_name_will_do_for_a_column(library):
+    odd = NUMBERS.set_axis(["size [m]", "shop: <3"], axis=1)
+    predictions = [cf.learner(booster(library)).fit(cf.Task(x, Y))(x) for x in (odd, NUMBERS)]
+    assert_same(*predictions, "The names matter.")
+
+
+def test_catboost_takes_named_class_weights_when_stopped_early_and_gaps_in_its_text():
+    estimator = booster("CatBoost", "three", 5, class_weights={"low": 1, "mid": 1, "top": 50})
+    model = cf.stop_early(estimator, 2, loss="squared").fit(cf.Task(NUMBERS, OUTCOMES["three"]))
+    assert len(model.curve) == 6
+    table = NUMBERS.assign(note=np.where(Y > 10, "very large house", None))
+    model = cf.learner(booster("CatBoost", "two", text_features=["note"])).fit(cf.Task(table, Y > 10))
+    assert np.mean(model.predict(table) == (Y > 10)) > 0.95
+
+
+def test_scores_that_are_no_probabilities_are_refused():
+    model = cf.learner(booster("XGB", "two", objective="binary:logitraw")).fit(cf.Task(NUMBERS, OUTCOMES["two"]))
+    with pytest.raises(ValueError, match="outside 0 to 1"):
+        model(NUMBERS)

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import sklearn
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn import ensemble, linear_model
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import (
     BaggingRegressor,
@@ -24,7 +26,17 @@ from sklearn.feature_selection import RFE
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    TimeSeriesSplit,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -303,3 +315,86 @@ def test_habits_from_scikit_learn_work_or_get_a_pointer():
     for learner in (cf.linear(), cf.treat() >> cf.linear(), cf.super_learner([cf.linear(), cf.mean()])):
         model = learner.fit(task)
         assert model.predict_proba(X) == pytest.approx(model(X).to_numpy())
+
+
+SOME = np.random.default_rng(5)
+NUMBERS = pd.DataFrame(SOME.normal(size=(120, 3)), columns=["a", "b", "c"])
+AMOUNT = NUMBERS["a"].to_numpy() + SOME.normal(0, 0.5, 120)
+ANSWER = np.where(AMOUNT > 0.8, "yes", "no")
+TENS = np.arange(120) // 10
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GridSearchCV(ensemble.HistGradientBoostingRegressor(), {"early_stopping": [False, True]}),
+        GridSearchCV(ensemble.GradientBoostingRegressor(), [{"max_depth": [1]}, {"n_iter_no_change": [2]}]),
+        GridSearchCV(make_pipeline(linear_model.SGDRegressor()), {"sgdregressor__early_stopping": [True]}),
+        GridSearchCV(linear_model.RidgeCV(), {"cv": [3]}),
+        ensemble.AdaBoostRegressor(linear_model.RidgeCV()),
+    ],
+    ids=["hist", "boosting", "pipeline", "cv", "adaboost"],
+)
+def test_resampling_that_a_grid_turns_on_or_a_sample_hides_is_refused(estimator):
+    with pytest.raises(cf.LeakError, match="cannot keep"):
+        cf.learner(estimator).fit(cf.Task(NUMBERS, AMOUNT, group=TENS))
+
+
+def test_the_order_of_a_category_does_not_change_which_class_a_setting_means():
+    estimator = GaussianNB(priors=[0.99, 0.01])
+    model = cf.learner(estimator).fit(cf.Task(NUMBERS, pd.Series(pd.Categorical(ANSWER, ["yes", "no"]))))
+    assert model(NUMBERS)[["no", "yes"]].to_numpy() == pytest.approx(
+        estimator.fit(NUMBERS, ANSWER).predict_proba(NUMBERS)
+    )
+    assert model.classes_.tolist() == ["no", "yes"]
+    with pytest.raises(AttributeError, match="no score"):
+        model.score(NUMBERS, ANSWER)
+
+
+def test_metrics_of_labels_go_by_a_classifiers_own_choice():
+    eager = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    task, folds = cf.Task(NUMBERS, ANSWER), KFold(3)
+    table = cf.evaluate({"eager": eager, "stack": cf.stack([cf.linear(1.0)], eager)}, task, folds, metrics=["recall"])
+    expected = cross_val_score(eager, NUMBERS, ANSWER == "yes", cv=folds, scoring="recall").mean()
+    assert table.loc["eager", "recall"] == pytest.approx(expected)
+    assert table.loc["stack", "recall"] > table.loc["stack.linear", "recall"] + 0.1
+
+
+def test_a_selector_gets_the_labels_that_its_settings_name():
+    selector = RFE(LogisticRegression(class_weight={"yes": 20, "no": 1}), n_features_to_select=1)
+    assert (cf.learner(selector) >> cf.linear()).fit(cf.Task(NUMBERS, ANSWER)).coef.index.tolist() == ["a"]
+
+
+SCALED = make_pipeline(StandardScaler(), linear_model.Ridge())
+SCALED_CLASSES = make_pipeline(StandardScaler(), LogisticRegression())
+
+
+@pytest.mark.parametrize("group", [None, TENS], ids=["plain", "grouped"])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GridSearchCV(linear_model.RidgeCV(), {"fit_intercept": [True]}, cv=2),
+        GridSearchCV(TransformedTargetRegressor(SCALED), {"regressor__ridge__alpha": [1]}, cv=2),
+        ensemble.StackingRegressor([("a", linear_model.RidgeCV())], cv=2),
+        ensemble.StackingRegressor([("a", SCALED)], cv=2),
+        ensemble.VotingRegressor([("a", SCALED)]),
+        FixedThresholdClassifier(LogisticRegression()),
+        TunedThresholdClassifierCV(SCALED_CLASSES, cv=2),
+        CalibratedClassifierCV(SCALED_CLASSES, cv=2),
+    ],
+    ids=lambda one: type(one).__name__,
+)
+def test_weights_reach_the_predictors_inside_a_composite(estimator, group):
+    """Every other row has the opposite outcome, and next to no weight."""
+    is_real = np.arange(120) % 2 == 0
+    y = np.where(is_real, AMOUNT, -AMOUNT)
+    task = cf.Task(NUMBERS, y > 0 if is_classifier(estimator) else y, weight=np.where(is_real, 2, 0.01), group=group)
+    prediction = cf.learner(estimator).fit(task)(NUMBERS).iloc[:, -1]
+    assert np.corrcoef(prediction, NUMBERS["a"])[0, 1] > 0.9
+    assert prediction.std() > 0.25
+
+
+def test_a_predictor_that_takes_no_weights_is_named_inside_a_search_too():
+    search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1]})
+    with pytest.raises(ValueError, match="KNeighborsRegressor takes no sample_weight"):
+        cf.learner(search).fit(cf.Task(NUMBERS, AMOUNT, weight=1 + TENS))

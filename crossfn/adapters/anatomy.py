@@ -1,7 +1,10 @@
 """Looking inside an estimator, by scikit-learn's public conventions alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
+
+from crossfn.core.values import as_names
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -32,6 +35,24 @@ def parts_of(value: object, within: tuple[Part, ...] = ()) -> Iterator[Part]:
         part = Part(value, settings_of(value), within)
         yield part
         yield from parts_of(part.settings, (*within, part))
+
+
+def tried_by_searches(parts: Sequence[Part]) -> Iterator[Part]:
+    """The estimators inside any searches, each with one setting as a grid would have it."""
+    for search in parts:
+        grids = search.settings.get("param_grid", search.settings.get("param_distributions"))
+        for grid in grids if isinstance(grids, list) else [grids]:
+            if isinstance(grid, Mapping):
+                yield from _tried(search, grid)
+
+
+def _tried(search: Part, grid: Mapping[str, object]) -> Iterator[Part]:
+    inner = search.estimator.estimator
+    for path, values in grid.items():
+        owner_path, _, name = path.rpartition("__")
+        owners = grid.get(owner_path) or [inner.get_params().get(owner_path, inner)]
+        for owner, value in product(as_names(owners), as_names(values)):
+            yield Part(owner, settings_of(owner) | {name: value}, (*search.within, search))
 
 
 def _is_estimator(value: object) -> bool:
@@ -72,11 +93,14 @@ def last_step(estimator: "BaseEstimator") -> tuple[str, "BaseEstimator"]:
 
 
 def first_step(estimator: "BaseEstimator") -> "BaseEstimator":
-    """The estimator that gets the table as it is, inside any pipelines, searches and calibrations."""
+    """The estimator that gets the table as it is, inside any pipelines, searches and the like."""
     if is_pipeline(estimator):
-        return first_step(estimator.steps[0][1])
+        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+        return first_step(steps[0]) if steps else estimator
     if is_a(estimator, "BaseSearchCV", "CalibratedClassifierCV", "BaseThresholdClassifier"):
         return estimator if estimator.estimator is None else first_step(estimator.estimator)
+    if is_a(estimator, "TransformedTargetRegressor"):
+        return estimator if estimator.regressor is None else first_step(estimator.regressor)
     return estimator
 
 

@@ -59,6 +59,7 @@ class LightGBM(Booster):
     seeds = ("seed", "random_seed", "random_state")
     threads = ("num_threads", "num_thread", "nthread", "nthreads", "n_jobs")
     stopping = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
+    forbidden = '",:[]{}'
 
     def quiet_and_tidy(self, settings: Settings, threads: int | None) -> dict[str, object]:
         quiet = {} if first_set(settings, ("verbosity", "verbose")) else {"verbose": -1}
@@ -123,6 +124,7 @@ class XGBoost(Booster):
     seeds = ("seed", "random_state")
     threads = ("nthread", "n_jobs")
     stopping = ("early_stopping_rounds",)
+    forbidden = "[]<"
 
     def declaring(self, settings: Settings, categories: Sequence[Hashable]) -> dict[str, object]:
         return {"enable_categorical": True} if categories else {}
@@ -194,8 +196,11 @@ class CatBoost(Booster):
     def declared_categories(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:
         return _columns(settings.get("cat_features"), names)
 
+    def declared_text(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:
+        return _columns(settings.get("text_features"), names)
+
     def left_alone(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:
-        return [*_columns(settings.get("text_features"), names), *_columns(settings.get("embedding_features"), names)]
+        return [*self.declared_text(settings, names), *_columns(settings.get("embedding_features"), names)]
 
     def declaring(self, settings: Settings, categories: Sequence[Hashable]) -> dict[str, object]:
         return {"cat_features": tuple(map(str, categories))} if categories else {}

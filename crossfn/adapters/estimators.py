@@ -14,19 +14,18 @@ from crossfn.adapters.anatomy import (
     is_a,
     is_pipeline,
     last_step,
-    parts_of,
     settings_of,
     unfitted_copy,
 )
 from crossfn.adapters.boosters import library_of
 from crossfn.adapters.fitting import fitted_copy, training_and_validation
 from crossfn.adapters.foreign import Foreign
+from crossfn.adapters.labels import labels_for
 from crossfn.adapters.library import Rows
 from crossfn.adapters.readers import Native, Reader, reader_for
 from crossfn.adapters.transformers import as_step
 from crossfn.core.process import calling_foreign_code
 from crossfn.core.values import Array
-from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.learning.drift import ColumnRead
@@ -56,29 +55,13 @@ class Estimator(Foreign):
         present = np.unique(train.target) if classifies else None
         if present is not None and len(present) == 1:
             return Constant(outcome, unchanged, outcome.as_columns(present)[0])
-        labels = None if present is None else self._labels(outcome, present)
-
-        def y_of(rows: Task) -> Array:
-            if labels is None or present is None:
-                return rows.target.astype(float)
-            return np.asarray(labels[np.searchsorted(present, rows.target)])
-
-        validation = None if held is None else Rows(read(held.x), y_of(held), held.weights)
-        fitted = fitted_copy(self._prepared(read), train, read(train.x), y_of(train), validation)
+        labels = labels_for(self.estimator, train) if classifies else None
+        validation = None if held is None else Rows(read(held.x), _y_of(held, labels), held.weights)
+        fitted = fitted_copy(self._prepared(read), train, read(train.x), _y_of(train, labels), validation)
         if labels is not None and present is not None:  # in the order of its columns
-            position = dict(zip(labels.tolist(), present.tolist()))
-            present = np.array([position[label] for label in _classes(fitted, labels)])
+            position = dict(zip(labels[present].tolist(), present.tolist()))
+            present = np.array([position[label] for label in _classes(fitted, labels[present])])
         return EstimatorModel(outcome, read, fitted, present, self.global_seed_for_calls(task.seed))
-
-    def _labels(self, outcome: Outcome, present: Array) -> Array:
-        """What the estimator is told each class is. XGBoost takes only 0, 1, ..., and a setting may name the labels."""
-        parts = list(parts_of(self.estimator))
-        labels = np.asarray(outcome.columns.take(present))
-        takes_any = not any(part.is_a("XGBModel") for part in parts)
-        has_one = labels.dtype.kind in "iu" and 1 in labels  # which scorers take for the positive class
-        if (takes_any and has_one) or any(_names_classes(part.settings) for part in parts):
-            return labels
-        return np.arange(len(present))
 
     def _prepared(self, read: Reader) -> "BaseEstimator":
         """The estimator, told what it cannot see in its table."""
@@ -101,24 +84,12 @@ class Estimator(Foreign):
         return as_step(self.estimator) if reduces or hasattr(step, "get_support") else self
 
 
+def _y_of(task: Task, labels: Array | None) -> Array:
+    return task.target.astype(float) if labels is None else np.asarray(labels[task.target])
+
+
 def _classes(classifier: "BaseEstimator", labels: Array) -> list[object]:
     return list(np.asarray(getattr(classifier, "classes_", np.sort(labels))).tolist())
-
-
-def _names_classes(settings: Mapping[str, object]) -> bool:
-    """Whether a setting, or any value that a search tries for one, speaks of the classes by their labels."""
-    for path, value in settings.items():
-        name = path.rpartition("__")[2]
-        tried = value if isinstance(value, list | tuple) else [value]
-        if name.startswith("class_weight") and any(isinstance(one, dict) for one in tried):
-            return True
-        if name in ("constant", "pos_label", "class_names") and value is not None:
-            return True
-        if name == "scoring" and ("pos_label=" in repr(value) or "labels=" in repr(value)):
-            return True
-        if name.startswith("param_") and any(isinstance(grid, dict) and _names_classes(grid) for grid in tried):
-            return True
-    return False
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -148,7 +119,8 @@ class StagedEstimator(Estimator):
         step, settings, _ = self._part
         library = library_of(step)
         unstopped = self._with(library.without_stopping(settings))._part.estimator
-        return self._with(library.pinned(unstopped, Rows(task.x, task.target, task.weights)))
+        labels = labels_for(step, task) if estimator_type(step) == "classifier" else None
+        return self._with(library.pinned(unstopped, Rows(task.x, _y_of(task, labels), task.weights)))
 
     def _with(self, changes: Mapping[str, object]) -> "StagedEstimator":
         estimator = unfitted_copy(self.estimator)
@@ -199,11 +171,20 @@ class EstimatorModel(Predictor):
             return values
         if self.present is None:  # a regressor for two classes
             return self.outcome.widen(values.clip(0, 1))
+        if values.min() < -1e-6 or values.max() > 1 + 1e-6:
+            name = type(self.estimator).__name__
+            raise ValueError(f"{name} gives probabilities outside 0 to 1. Give it an objective that has probabilities.")
         spread = np.zeros((len(values), self.outcome.width))
         spread[:, self.present] = values
         return spread
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("classes_", "score") and self.present is not None:  # it may know the classes by other labels
+            labels = np.asarray(self.outcome.columns.take(self.present))
+            if name == "classes_":
+                return labels
+            if labels.tolist() != list(self.estimator.classes_):
+                raise AttributeError("This model has no score(). Compare model.predict(x) with the outcomes.")
         return shown_from(self, "estimator", name)
 
 

@@ -1,16 +1,26 @@
 """Fitting a copy of someone else's estimator to a task: its seeds, its weights, its folds and its stopping."""
 
-import inspect
 import os
 from collections.abc import Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crossfn.adapters.anatomy import Part, estimator_type, is_pipeline, last_step, parts_of, settings_of, unfitted_copy
+from crossfn.adapters.anatomy import (
+    Part,
+    estimator_type,
+    is_pipeline,
+    last_step,
+    parts_of,
+    settings_of,
+    tried_by_searches,
+    unfitted_copy,
+)
 from crossfn.adapters.boosters import library_of
 from crossfn.adapters.library import Rows, number
 from crossfn.adapters.resampling import follow_roles, refusal
+from crossfn.adapters.weights import weight_arguments
 from crossfn.core.plan import usable_roles
 from crossfn.core.plans import Holdout
 from crossfn.core.process import global_seed, keeping_blas, keeping_filters
@@ -21,7 +31,6 @@ from crossfn.data.task import Task
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-WEIGHTS = "crossfn_weight"  # what a predictor asks for its weights by, where they are routed
 HELD_OUT = 0.1  # of the rows, for an estimator's own early stopping
 
 
@@ -96,18 +105,18 @@ def _tidy(parts: Sequence[Part]) -> None:
 
 def _settle_stopping(parts: Sequence[Part], task: Task) -> None:
     """For the parts that get no validation rows from us."""
-    for part in parts:
+    for part in chain(parts, tried_by_searches(parts)):  # lazily, so that those see what is turned off here
         library = library_of(part.estimator)
         if not library.stops_itself(part, len(task)):
             continue
-        remedy = "Turn its early stopping off, and use stop_early() or a fixed number of steps"
+        remedy = "Turn its early stopping off, and use a fixed number of steps or, for a booster, stop_early()"
         if library.needs_validation:
             raise ValueError(
                 f"{part.name} stops early, and inside {part.within[-1].name} gets no rows for it. {remedy}."
             )
         if not has_roles(task):
             continue
-        if part.settings.get("early_stopping") != "auto":
+        if part.settings.get("early_stopping") != "auto" or not any(part is one for one in parts):
             raise refusal(part.name, "stops early on shuffled rows", remedy)
         part.estimator.set_params(early_stopping=False)  # which nobody asked for, and small tables go without
 
@@ -117,59 +126,10 @@ def _fit(
 ) -> None:
     from sklearn import config_context
 
-    weights = {}
-    if task.weights is not None and _routes_weights(estimator):
-        weights = {"sample_weight": task.weights.copy()}
-    elif task.weights is not None and routed:
-        weights = _routed_weights(parts, task.weights)
-    with config_context(enable_metadata_routing=bool(routed or weights)):
-        estimator.fit(*data, **routed, **(weights or _weights(estimator, task)))
-
-
-def _routes_weights(estimator: "BaseEstimator") -> bool:
-    """Whether the user has turned routing on, and said which steps of a composite get the weights."""
-    from sklearn import get_config
-    from sklearn.utils.metadata_routing import get_routing_for_object
-
-    if not get_config()["enable_metadata_routing"]:
-        return False
-    return bool(get_routing_for_object(estimator).consumes("fit", ["sample_weight"]))
-
-
-def _routed_weights(parts: Sequence[Part], weights: Array) -> dict[str, Array]:
-    from sklearn import config_context
-
-    predictors = [part.estimator for part in parts if estimator_type(part.estimator) in ("classifier", "regressor")]
-    takers = [one for one in predictors if "sample_weight" in _arguments(one) and hasattr(one, "set_fit_request")]
-    with config_context(enable_metadata_routing=True):
-        for taker in takers:
-            taker.set_fit_request(sample_weight=WEIGHTS)
-    return {WEIGHTS: weights.copy()} if takers else {}
-
-
-def _weights(estimator: "BaseEstimator", task: Task) -> dict[str, Array]:
-    """For the last step of any pipelines."""
-    if task.weights is None:
-        return {}
-    prefix, step = last_step(estimator)
-    arguments = _arguments(step)
-    predicts = hasattr(step, "predict") or estimator_type(step) in ("classifier", "regressor")
-    if "sample_weight" in arguments:
-        return {f"{prefix}sample_weight": task.weights.copy()}
-    takes_anything = any(given.kind is given.VAR_KEYWORD for given in arguments.values())
-    if takes_anything and predicts:  # as a search does, for the estimator inside it
-        inner_prefix, _ = last_step(getattr(step, "estimator", getattr(step, "regressor", None)))
-        return {f"{prefix}{inner_prefix}sample_weight": task.weights.copy()}
-    if estimator_type(step) in ("classifier", "regressor") and np.ptp(task.weights) > 0:
-        raise ValueError(
-            f"{type(step).__name__} takes no sample_weight, and the task has weights. "
-            "Use another estimator, or a task without weights."
-        )
-    return {}
-
-
-def _arguments(estimator: "BaseEstimator") -> dict[str, inspect.Parameter]:
-    return dict(inspect.signature(estimator.fit).parameters) if hasattr(estimator, "fit") else {}
+    every_part = parts or [Part(estimator, {}, ())]  # an object with no settings has no parts
+    weights, routing = weight_arguments(every_part, task.weights, routing=bool(routed))
+    with config_context(enable_metadata_routing=routing):
+        estimator.fit(*data, **routed, **weights)
 
 
 def _fit_with_validation(estimator: "BaseEstimator", train: Rows, held: Rows, routed: dict[str, Array]) -> None:

@@ -44,6 +44,7 @@ class Library:
     steps: ClassVar[Sequence[str]] = ("iterations", "max_iter", "n_estimators")
     takes_categories: ClassVar[bool] = False  # as a table's own, under training's levels
     missing_is_a_level: ClassVar[bool] = False
+    forbidden: ClassVar[str] = ""  # the characters that it refuses in a column's name
     needs_validation: ClassVar[bool] = False  # whether it cannot stop early unless it is given rows to stop by
 
     def seed_setting(self, settings: Settings) -> str | None:
@@ -55,6 +56,9 @@ class Library:
 
     def declared_categories(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:
         """Which of the columns `names` the estimator has been told are categories."""
+        return []
+
+    def declared_text(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:
         return []
 
     def left_alone(self, settings: Settings, names: Sequence[Hashable]) -> list[Hashable]:

@@ -1,6 +1,6 @@
 """A task's table, and every later one, in the form that an estimator takes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,10 @@ from crossfn.core.values import Array, listing
 from crossfn.data.columns import Columns
 from crossfn.data.levels import Levels, find_levels
 from crossfn.data.measures import Measure, measures
-from crossfn.data.names import Inputs
+from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import Table, as_frame, names_of, own_copy
 from crossfn.data.task import Task
+from crossfn.data.text_columns import as_text
 from crossfn.learning.drift import ColumnRead, all_alike
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class OneColumn(Reader):
     def __call__(self, x: Table) -> Array:
         values = as_frame(self.inputs(x))[self.column]
         if self.is_text:
-            return np.asarray(values.astype(object).where(values.notna(), "").astype(str), dtype=object)
+            return as_text(values)
         return np.array(values.infer_objects())
 
 
@@ -78,6 +79,8 @@ class Native(Reader):
     levels: Mapping[Hashable, Levels] = attrs.Factory(dict)
     numbers: Mapping[Hashable, Measure] = attrs.Factory(dict)
     missing_is_a_level: bool = False  # for CatBoost, which takes none
+    texts: Sequence[Hashable] = ()
+    renamed: Mapping[Hashable, str] = attrs.Factory(dict)
 
     def __call__(self, x: Table) -> pd.DataFrame:
         frame = as_frame(self.inputs(x))
@@ -91,8 +94,11 @@ class Native(Reader):
         for name, measure in self.numbers.items():
             if not (isinstance(columns[name].dtype, np.dtype) and columns[name].dtype.kind in "fiub"):
                 columns[name] = measure.read(typed)
-        values = {str(name): getattr(column, "array", column) for name, column in columns.items()}
-        return pd.DataFrame(values, frame.index)
+        for name in self.texts:
+            columns[name] = as_text(columns[name])
+        names = [self.renamed.get(name, str(name)) for name in columns]
+        arrays = [getattr(column, "array", column) for column in columns.values()]
+        return pd.DataFrame(dict(zip(names, arrays)), frame.index)
 
     @cached_property
     def _categories(self) -> dict[Hashable, pd.CategoricalDtype]:
@@ -129,7 +135,9 @@ def _native(booster: "BaseEstimator", task: Task) -> Reader:
     library, settings = library_of(booster), settings_of(booster)
     names = task.x.columns.tolist()
     declared = {*task.categorical, *library.declared_categories(settings, names)}
-    if not declared and all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in task.x.dtypes):
+    renamed = {name: safe for name, safe in zip(names, safe_names(names)) if set(str(name)) & set(library.forbidden)}
+    is_all_numbers = all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in task.x.dtypes)
+    if is_all_numbers and not declared and not renamed:
         return AllNumbers(Inputs.of(task.x))
     left_alone = library.left_alone(settings, names)
     levels, numbers = {}, {}
@@ -142,7 +150,8 @@ def _native(booster: "BaseEstimator", task: Task) -> Reader:
             numbers[name] = found[0]
         else:
             levels[name] = _in_order(values)
-    return Native(Inputs.of(task.x), levels=levels, numbers=numbers, missing_is_a_level=library.missing_is_a_level)
+    texts = library.declared_text(settings, names)
+    return Native(Inputs.of(task.x), {}, levels, numbers, library.missing_is_a_level, texts, renamed)
 
 
 def _in_order(values: pd.Series) -> Levels:

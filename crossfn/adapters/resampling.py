@@ -7,7 +7,8 @@ from typing import Self
 import attrs
 import numpy as np
 
-from crossfn.adapters.anatomy import Part
+from crossfn.adapters.anatomy import Part, settings_of, tried_by_searches
+from crossfn.adapters.weights import weighted_scorer
 from crossfn.core import rows
 from crossfn.core.folds import Folds
 from crossfn.core.leaks import LeakError
@@ -19,12 +20,13 @@ from crossfn.data.task import Task
 # These predict each row once, which folds in time do not.
 _NEED_A_PARTITION = ("StackingRegressor", "StackingClassifier", "TargetEncoder")
 # These pass on samples of their rows, and cannot say which.
-_DRAW_ROWS = ("BaseBagging", "RANSACRegressor", "OneVsOneClassifier", "SelfTrainingClassifier")
+_DRAW_ROWS = ("BaseBagging", "AdaBoostRegressor", "RANSACRegressor", "OneVsOneClassifier", "SelfTrainingClassifier")
 _IN_CROSSFN = {
     "StackingRegressor": "stack(learners, combiner)",
     "StackingClassifier": "stack(learners, combiner)",
     "TargetEncoder": "TargetEncoder() >> the later steps",
 }
+SQUARED_ERROR = "neg_mean_squared_error"
 GROUPS = "crossfn_group"  # what crossfn's own wrappers ask for their groups by
 
 
@@ -73,10 +75,14 @@ def refusal(who: str, cause: str, remedy: str) -> LeakError:
 def follow_roles(parts: Sequence[Part], task: Task, *, predicts: bool) -> dict[str, Array]:
     """Change the `parts` to resample by the task's roles. Returns what must be routed to them, if anything."""
     routed: dict[str, Array] = {}
-    for part in parts:
+    for part in [*parts, *tried_by_searches(parts)]:
         if part.settings.get("probability") is True and part.is_a("BaseLibSVM"):
             remedy = "Leave probability out, and put it in a CalibratedClassifierCV"
             raise refusal(part.name, "calibrates on shuffled folds", remedy)
+    for part in tried_by_searches(parts):
+        if part.settings.get("cv") is not settings_of(part.estimator).get("cv"):
+            raise refusal(part.name, "gets its cv from a search", "Take cv out of the grid")
+    for part in parts:
         if hasattr(part.estimator, "as_learner"):
             routed |= _ask_for_groups(part, task)
         elif _resamples(part, predicts):
@@ -96,11 +102,11 @@ def _give_folds(part: Part, task: Task) -> None:
     _refuse_what_cannot_follow(part, task)
     cv = part.settings["cv"]
     if cv is None and part.is_a("RidgeCV") and part.settings["scoring"] is None:
-        part.estimator.set_params(scoring="neg_mean_squared_error")  # as it has for leave-one-out, and not R²
+        part.estimator.set_params(scoring=weighted_scorer(SQUARED_ERROR))  # as it has for leave-one-out, and not R²
     if part.is_a("StackingRegressor") and part.settings["final_estimator"] is None:
         from sklearn.linear_model import RidgeCV
 
-        default = RidgeCV(cv=RoleSplitter(5, task.without_x(), "RidgeCV"), scoring="neg_mean_squared_error")
+        default = RidgeCV(cv=RoleSplitter(5, task.without_x(), "RidgeCV"), scoring=weighted_scorer(SQUARED_ERROR))
         part.estimator.set_params(final_estimator=default)
     if isinstance(cv, numbers.Real) and not isinstance(cv, numbers.Integral):
         cv = Holdout(float(cv))

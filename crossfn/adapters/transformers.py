@@ -9,6 +9,7 @@ import pandas as pd
 
 from crossfn.adapters.fitting import fitted_copy
 from crossfn.adapters.foreign import Foreign
+from crossfn.adapters.labels import outcome_for_step
 from crossfn.adapters.readers import Reader, reader_for
 from crossfn.core.foreign import is_sparse
 from crossfn.core.process import calling_foreign_code
@@ -36,7 +37,7 @@ class Selector(Foreign):
 
     def fit(self, task: Task) -> Picked:
         x = reader_for(self.estimator, task)(task.x)
-        selector = fitted_copy(self.estimator, task, x, None if task.outcome is None else task.target)
+        selector = fitted_copy(self.estimator, task, x, outcome_for_step(self.estimator, task))
         return Picked(Inputs.of(task.x), names_of(task.x)[selector.get_support()])
 
 
@@ -60,7 +61,7 @@ class Transformer(Foreign):
                 raise
             saw_outcome = True
         if saw_outcome:
-            fitted = fitted_copy(self.estimator, task, read(task.x), task.target)
+            fitted = fitted_copy(self.estimator, task, read(task.x), outcome_for_step(self.estimator, task))
         seed = self.global_seed_for_calls(0)
         return Transformed(fitted, read, self.label(), task[:1].x, saw_outcome, self.columns, seed)
 

@@ -41,6 +41,11 @@ def is_mixed(values: pd.Series) -> bool:
     return any(isinstance(value, str) for value in values)
 
 
+def as_text(values: pd.Series) -> Array:
+    """A missing value is the empty text."""
+    return np.asarray(values.astype(object).where(values.notna(), "").astype(str), dtype=object)
+
+
 def readings_of(columns: Mapping[Hashable, pd.Series], categorical: Collection[Hashable]) -> Readings:
     readings = {name: examine(values) for name, values in columns.items() if name not in categorical}
     return {name: reading for name, reading in readings.items() if reading.spelling or reading.doubt}

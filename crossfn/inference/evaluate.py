@@ -13,7 +13,7 @@ from crossfn.core.summing import sum_rows
 from crossfn.core.values import Array
 from crossfn.data.repeats import warn_of_repeats
 from crossfn.data.task import Task, as_task
-from crossfn.inference.each import Each, row_names
+from crossfn.inference.each import Each, by_row_name
 from crossfn.scoring.errors import mean_and_se
 from crossfn.scoring.losses import Loss, LossLike, loss_for
 from crossfn.scoring.metrics import Metric, Metrics, named_metrics, scorer
@@ -46,7 +46,8 @@ def evaluate(
         scorer(metric, task)  # a misspelt name should not wait for the fits
     folds = resolve(folds, task)
     warn_of_repeats(task)
-    outputs = cross_apply(Each.of(library(learners)), task, folds, combine=iter)
+    each = Each.of(library(learners), with_choices=bool(scorers and task.classes))
+    outputs = cross_apply(each, task, folds, combine=iter)
 
     roles = task.without_x()
     scores: dict[tuple[str, int], dict[str, float]] = {}
@@ -55,9 +56,9 @@ def evaluate(
         """Each fold's predictions are scored as they come, and then let go."""
         for number, (output, positions) in enumerate(zip(outputs, folds.applied())):
             held = roles[positions]
-            predictions = dict(zip(row_names(output), output.values()))
+            predictions, choices = by_row_name(output)
             if (scorers or by_fold) and held.row_weights().any():
-                for name, row in _fold_scores(predictions, held, of_row, scorers).items():
+                for name, row in _fold_scores(predictions, choices, held, of_row, scorers).items():
                     scores[name, number] = row
             yield pd.DataFrame({name: of_row(held.target, one) for name, one in predictions.items()}, held.index)
 
@@ -71,13 +72,14 @@ def evaluate(
 
 
 def _fold_scores(
-    predictions: dict[str, Array], held: Task, loss: Loss, metrics: dict[str, Metric]
+    predictions: dict[str, Array], choices: dict[str, Array], held: Task, loss: Loss, metrics: dict[str, Metric]
 ) -> dict[str, dict[str, float]]:
     scorers = {name: scorer(metric, held) for name, metric in metrics.items()}
     rows = {}
     for learner, prediction in predictions.items():
         mean_loss = float(np.average(loss(held.target, prediction), weights=held.weights))
-        rows[learner] = {"loss": mean_loss} | {name: score(prediction) for name, score in scorers.items()}
+        scores = {name: score(prediction, choices.get(learner)) for name, score in scorers.items()}
+        rows[learner] = {"loss": mean_loss} | scores
     return rows
 
 

@@ -34,8 +34,8 @@ def _name(metric: Metric) -> str:
     return getattr(function, "__name__", "metric")
 
 
-def scorer(metric: Metric, task: Task) -> Callable[[Array], float]:
-    """A function from a prediction for the rows of `task` to the metric, where more is better."""
+def scorer(metric: Metric, task: Task) -> Callable[..., float]:
+    """A function from a prediction for the rows of `task`, and any choices of class, to the metric. More is better."""
     from sklearn import config_context
     from sklearn.metrics import get_scorer
 
@@ -65,9 +65,10 @@ def scorer(metric: Metric, task: Task) -> Callable[[Array], float]:
         echo = _Echo(labels[columns])
     options = {} if weights is None else {"sample_weight": weights}
 
-    def of(prediction: Array) -> float:
+    def of(prediction: Array, choices: Array | None = None) -> float:
+        estimator = echo if choices is None else attrs.evolve(echo, choices=choices[live][:, columns])
         with keeping_filters, config_context(enable_metadata_routing=False):
-            return float(score(echo, prediction[live][:, columns], y, **options))
+            return float(score(estimator, prediction[live][:, columns], y, **options))
 
     return of
 
@@ -77,11 +78,13 @@ class _Echo:
     """An estimator whose input is its prediction."""
 
     classes_: Array | None
+    choices: Array | None = None  # 1 for the class that the model chose, which need not be the most probable
 
     def predict(self, prediction: Array) -> Array:
         if self.classes_ is None:
             return prediction[:, 0]
-        return np.asarray(self.classes_[prediction.argmax(axis=1)])
+        votes = prediction if self.choices is None else self.choices
+        return np.asarray(self.classes_[votes.argmax(axis=1)])
 
     def predict_proba(self, prediction: Array) -> Array:
         return prediction
