@@ -6,6 +6,7 @@ from crossfn.audit import Audit, audit
 from crossfn.compose.beside import beside
 from crossfn.compose.cross_fit import cross_fit
 from crossfn.compose.grammar import chain
+from crossfn.compose.path import path
 from crossfn.compose.picking import columns
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Fold, Folds
@@ -21,6 +22,7 @@ from crossfn.ensembles.boost import boost
 from crossfn.ensembles.combiners import best, convex, greedy
 from crossfn.ensembles.feature_weighted import feature_weighted
 from crossfn.ensembles.stack import best_of, stack, super_learner
+from crossfn.ensembles.steady import steady
 from crossfn.ensembles.stopping import stop_early
 from crossfn.inference.evaluate import evaluate
 from crossfn.inference.importance import importance
@@ -33,8 +35,13 @@ from crossfn.models.componentwise import componentwise
 from crossfn.models.dropout import dropout_net
 from crossfn.models.hist_boost import hist_boost
 from crossfn.models.linear import linear
+from crossfn.models.symmetric_boost import symmetric_boost
 from crossfn.models.tree import tree
 from crossfn.scoring.losses import Loss, quantile
+from crossfn.steps.arithmetic import arithmetic
+from crossfn.steps.prose import prose
+from crossfn.steps.splines import splines
+from crossfn.steps.words import words
 from crossfn.treatments.scores import score_frame, screen
 from crossfn.treatments.treat import treat
 from crossfn.treatments.treatment import InSampleWarning, Treatment
@@ -55,6 +62,7 @@ __all__ = [
     "Plan",
     "Task",
     "Treatment",
+    "arithmetic",
     "audit",
     "auto",
     "bag",
@@ -86,14 +94,20 @@ __all__ = [
     "linear",
     "mean",
     "out_of_bag",
+    "path",
+    "prose",
     "quantile",
     "score_frame",
     "screen",
+    "splines",
     "stack",
+    "steady",
     "stop_early",
     "super_learner",
+    "symmetric_boost",
     "time_folds",
     "treat",
     "tree",
     "tune_forest",
+    "words",
 ]

@@ -211,23 +211,33 @@ def test_combine_iter_works_on_a_fold_only_when_asked():
     assert called == [[1]]
 
 
-def test_progress_shows_only_to_someone_watching(capsys, monkeypatch):
+def test_progress_shows_only_to_someone_watching_and_moves_inside_a_long_fit(capsys, monkeypatch):
     import sys
+    import time
 
-    import tqdm
+    from crossfn.core import progress
 
-    bars = []
+    def waits_to_be_seen(train, held):
+        cf.bag(cf.mean(), 7).fit(train)
+        shown = ""
+        for _ in range(500):
+            shown += capsys.readouterr().err
+            if "7 steps" in shown:
+                break
+            time.sleep(0.02)
+        return shown
+
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
-    monkeypatch.setattr(tqdm, "tqdm", lambda results, total, **_: bars.append(total) or results)
-    stacked = cf.super_learner([cf.mean(), cf.bag(cf.mean(), 7)], refit=False)
-    stacked.fit(cf.Task(X, Y))
-    assert bars == []
-    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "DELAY", 0)
+    monkeypatch.setattr(progress, "REFRESH", 0.01)
+    cf.cross_apply(cf.mean(), cf.Task(X, Y))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with cf.config(progress=False):
-        stacked.fit(cf.Task(X, Y))
-    stacked.fit(cf.Task(X, Y))
-    assert bars == [10]
+        cf.cross_apply(cf.mean(), cf.Task(X, Y))
+    assert capsys.readouterr().err == ""
+    (shown,) = cf.cross_apply(waits_to_be_seen, cf.Task(X, Y), cf.holdout(), combine=list)
+    assert "0/1" in shown
+    assert "7 steps" in shown
 
 
 def test_a_groupless_splitter_gets_no_groups_to_warn_about():

@@ -16,6 +16,7 @@ LAYERS = [
     "compose",
     "models",
     "treatments",
+    "steps",
     "ensembles",
     "inference",
 ]

@@ -110,7 +110,7 @@ class StagedEstimator(Estimator):
 
     def with_steps(self, steps: int) -> Learner:
         if not steps:
-            return Mean()
+            return Mean(self.judged_by)
         step, settings, _ = self._part
         library = library_of(step)
         return self._with(library.with_steps(settings, steps) | library.without_stopping(settings))

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.adapters.anatomy import first_step, settings_of, tags_of
+from crossfn.adapters.anatomy import first_step, is_a, settings_of, tags_of
 from crossfn.adapters.boosters import library_of
 from crossfn.core.labels import plain
 from crossfn.core.values import Array, listing
@@ -121,6 +121,14 @@ def reader_for(estimator: "BaseEstimator", task: Task) -> Reader:
         return _native(entry, task)
     dtypes = task.x.dtypes.items() if isinstance(task.x, pd.DataFrame) else ()
     return Reader(Inputs.of(task.x), {name: kind for name, kind in dtypes if isinstance(kind, pd.CategoricalDtype)})
+
+
+def takes_raw_columns(estimator: "BaseEstimator") -> bool:
+    """Whether it reads text and categories itself."""
+    entry = first_step(estimator)
+    tags = tags_of(entry)
+    takes_text = tags is not None and (tags.input_tags.string or tags.input_tags.categorical)
+    return takes_text or library_of(entry).takes_categories or is_a(entry, "ColumnTransformer")
 
 
 def _one_column(who: str, task: Task, *, is_text: bool) -> OneColumn:

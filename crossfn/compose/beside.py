@@ -7,7 +7,8 @@ import attrs
 import toolz
 
 from crossfn.adapters.lifting import library, library_repr
-from crossfn.compose.side_by_side import SideBySide, naming, side_by_side
+from crossfn.compose.path import only_stages, stage_names
+from crossfn.compose.side_by_side import SideBySide, by_owner, naming, side_by_side
 from crossfn.core.running import Job, run
 from crossfn.core.scheduling import Parts
 from crossfn.data.tables import Table
@@ -58,11 +59,17 @@ class Beside(Learner):
     def settle(self, task: Task) -> "Beside":
         return Beside({name: learner.settle(task) for name, learner in self.learners.items()})
 
+    @property
+    def names(self) -> list[str]:
+        """Of its outputs: one for each learner, or for each point of a path."""
+        return [name + stage for name, learner in self.learners.items() for stage in stage_names(learner)]
+
     def only(self, names: Iterable[str]) -> "Beside":
-        return Beside({name: self.learners[name] for name in names})
+        wanted = by_owner(names, self.learners)
+        return Beside({name: only_stages(self.learners[name], stages) for name, stages in wanted.items()})
 
     def apart(self) -> list["Beside"]:
-        return [self.only([name]) for name in self.learners]
+        return [Beside({name: learner}) for name, learner in self.learners.items()]
 
     def parts(self) -> Parts[Task, Table]:
         return Parts(self.apart(), self.join_outputs)

@@ -27,8 +27,6 @@ class Chain(TwoSteps):
         if self.gives in (Gives.PREDICTION, Gives.SELECTION):
             return Learner.settle(self, task)
         first = self.first if self.first.gives is Gives.SELECTION else self.first.settle(task)
-        if self.last.gives is Gives.PLAIN:
-            return attrs.evolve(self, first=first)
         handed, _ = hand_on(first, _blinded(task).nested(), self.link)
         return attrs.evolve(self, first=first, last=self.last.settle(handed))
 
@@ -53,11 +51,15 @@ class Shared(Chain):
     def learners(self) -> dict[str, Learner]:
         return self.last.learners
 
+    @property
+    def names(self) -> list[str]:
+        return self.last.names
+
     def only(self, names: Iterable[str]) -> "Shared":
         return Shared(self.first, self.last.only(names), self.link)
 
     def apart(self) -> list["Shared"]:
-        return [self.only([name]) for name in self.learners]
+        return [Shared(self.first, member, self.link) for member in self.last.apart()]
 
     def parts(self) -> Parts[Task, Table]:
         return Parts(self.apart(), self.last.join_outputs, overlap=True)

@@ -9,6 +9,7 @@ from crossfn.adapters.estimators import Estimator
 from crossfn.adapters.lifting import library, lift
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
+from crossfn.compose.path import stage_names
 from crossfn.compose.picking import Columns
 from crossfn.compose.stack import Combiner, Stack
 from crossfn.core.resolve import FoldsLike
@@ -77,6 +78,8 @@ def _before_another(learner: Learner) -> Learner:
 
 def _stack_or_chain(a: Learner, b: Learner, link: Link) -> Chain:
     """Whatever follows predictors side by side is their combiner."""
+    if stage_names(a) != [""]:  # a path is such predictors
+        a = Beside(library(a))
     if isinstance(a, Beside | Shared) and a.gives is Gives.PREDICTION:
         return Stack(a, b, link)
     return Chain(a, b, link)

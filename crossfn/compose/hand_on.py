@@ -49,7 +49,7 @@ def _crossed(step: Learner, task: Task, link: Link) -> Handed:
 
 
 def _in_sample(model: Model, task: Task) -> Handed:
-    return task.handed(model.apply(task.table)), model
+    return task.handed(model.apply(task.table), model.column_notes()), model
 
 
 def _crossed_if_it_needs_the_outcome(step: Transformer, task: Task, link: Link) -> Handed:

@@ -1,12 +1,14 @@
 """Several models' outputs as one table, and their predictions read back from it."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import methodcaller
 
 import attrs
 import pandas as pd
 import toolz
 
+from crossfn.compose.steps import Steps
 from crossfn.core.foreign import is_sparse
 from crossfn.core.values import Array
 from crossfn.data.names import refuse_repeats
@@ -14,12 +16,27 @@ from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table, as_frame
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import ColumnRead
-from crossfn.learning.model import Model, finite, is_prediction, read_by_any
+from crossfn.learning.model import Average, Model, finite, is_prediction, read_by_any
+
+STAGE = "@"  # between a member's name and a point of its path
 
 
 @attrs.frozen(eq=False, repr=False)
 class SideBySide(Model):
     members: dict[str, Model]
+
+    def member(self, name: str) -> Model:
+        if name in self.members:
+            return self.members[name]
+        owner, _, point = name.rpartition(STAGE)
+        return at_members(self.members[owner], lambda stages: stages.members[STAGE + point])
+
+    def only(self, names: Iterable[str]) -> "SideBySide":
+        kept = {}
+        for owner, stages in by_owner(names, self.members).items():
+            model = self.members[owner]
+            kept[owner] = model if stages == [""] else at_members(model, methodcaller("only", stages))
+        return type(self)(kept)
 
     def apply(self, x: Table) -> Table:
         outputs = {}
@@ -36,6 +53,34 @@ class SideBySide(Model):
         return dict(toolz.merge(member.column_notes() for member in reversed(self.members.values())))
 
 
+class Staged(SideBySide):
+    """The model of a path. Its members' names start with "@"."""
+
+    def columns_read(self) -> Sequence[ColumnRead]:
+        return list(self.members.values())[-1].columns_read()
+
+
+def by_owner(names: Iterable[str], members: Container[str]) -> dict[str, list[str]]:
+    """For each of the `members` that `names` speak of, what follows its own name in them."""
+    stages: dict[str, list[str]] = {}
+    for name in names:
+        owner = name if name in members else name.rpartition(STAGE)[0]
+        stages.setdefault(owner, []).append(name.removeprefix(owner))
+    return stages
+
+
+def at_members(model: Model, change: Callable[[SideBySide], Model]) -> Model:
+    """`model`, with `change` applied to the members at its end."""
+    match model:
+        case Average():
+            return Average(tuple(at_members(one, change) for one in model.models))
+        case Steps():
+            return Steps(model.before, at_members(model.last, change))
+        case _:
+            assert isinstance(model, SideBySide)
+            return change(model)
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Says in any error which learner raised it."""
@@ -48,6 +93,8 @@ def naming(name: str) -> Iterator[None]:
 
 def under_name(name: str, member: Model, output: Table) -> Table:
     """A predictor's output, with columns named after it. Variables keep their own names."""
+    if isinstance(member.steps[-1] if isinstance(member, Steps) else member, Staged):
+        return as_frame(output).add_prefix(name)
     outcome = member.predicted()
     if outcome is None or is_sparse(output):
         return output

@@ -1,6 +1,7 @@
 """Stacks: a combiner learns from its members' out-of-fold predictions."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
+from operator import methodcaller
 from typing import ClassVar, TypeAlias
 
 import attrs
@@ -10,7 +11,7 @@ from crossfn.adapters.lifting import library_repr
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
 from crossfn.compose.sharing import can_share, shared_fits
-from crossfn.compose.side_by_side import SideBySide, member_predictions
+from crossfn.compose.side_by_side import at_members, member_predictions
 from crossfn.compose.steps import Steps, written_link
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
@@ -21,7 +22,7 @@ from crossfn.data.task import Task, as_task
 from crossfn.learning.crossed import covered_task, cross_and_average, with_every_class
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
-from crossfn.learning.model import Average, Model, Predictor
+from crossfn.learning.model import Model, Predictor
 from crossfn.scoring.leaderboard import leaderboard
 from crossfn.scoring.losses import LossLike
 
@@ -57,7 +58,10 @@ class Stack(Chain):
 
         # New rows go through the members that the combiner uses: refitted on everything, or else as they are.
         used = self._used_by(combiner)
-        members = self.members.only(used).fit(task) if fold_models is None else _only(fold_models, used)
+        if fold_models is None:
+            members: Model = self.members.only(used).fit(task)
+        else:
+            members = at_members(fold_models, methodcaller("only", used))
         board = self.leaderboard(handed, folds.owner_of_covered())
         if isinstance(combiner, Weighted):
             board["weight"] = combiner.weights
@@ -66,10 +70,10 @@ class Stack(Chain):
     def _used_by(self, combiner: Model) -> list[str]:
         """A member of weight 0 is neither refitted nor called."""
         weights = combiner.weights if isinstance(combiner, Weighted) else {}
-        return [name for name in self.members.learners if weights.get(name) != 0]
+        return [name for name in self.members.names if weights.get(name) != 0]
 
     def leaderboard(self, handed: Task, fold_of_row: Array) -> pd.DataFrame:
-        predictions = member_predictions(handed.x, handed.outcome, self.members.learners)
+        predictions = member_predictions(handed.x, handed.outcome, self.members.names)
         return leaderboard(predictions, handed, fold_of_row, self.judged_by)
 
     @property
@@ -78,7 +82,7 @@ class Stack(Chain):
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Table] | None:
         """Where the stack was given these very folds, half of its members' fits serve twice."""
-        members = len(self.members.learners)
+        members = len(self.members.names)
         if self.gives is not Gives.PREDICTION or not can_share(self.link, members, as_task(task), folds):
             return None
         return shared_fits(self.members, self.combiner, self.link.refits(task), task, folds)
@@ -129,26 +133,8 @@ class Stacked(Steps):
 
     @property
     def members(self) -> dict[str, Model]:
-        return {name: _member(self.before, name) for name in self._used if name in self.leaderboard.index}
+        predictors = [name for name in self._used if name in self.leaderboard.index]
+        return {name: at_members(self.before, methodcaller("member", name)) for name in predictors}
 
     def _repr_html_(self) -> str:
         return str(self.leaderboard.to_html())
-
-
-def _only(model: Model, names: list[str]) -> Model:
-    return _at_members(model, lambda members: SideBySide({name: members[name] for name in names}))
-
-
-def _member(model: Model, name: str) -> Model:
-    return _at_members(model, lambda members: members[name])
-
-
-def _at_members(model: Model, change: Callable[[dict[str, Model]], Model]) -> Model:
-    """`model`, with `change` applied to the members at its end."""
-    match model:
-        case Average():
-            return Average(tuple(_at_members(one, change) for one in model.models))
-        case Steps():
-            return Steps(model.before, _at_members(model.last, change))
-        case _:
-            return change(model.members)

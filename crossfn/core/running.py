@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from typing import Generic, NamedTuple, TypeVar
 
 from crossfn.core.folds import Fold
+from crossfn.core.progress import is_watched, tick, with_bar
 from crossfn.core.rows import reseed, take
 from crossfn.core.settings import Settings, settings, workers
 
@@ -30,16 +31,7 @@ def run(data: Data, jobs: Iterable[Job[Data, Result]], total: int) -> Iterator[R
         results = _on_workers(data, iter(jobs), here)
     else:
         results = (_work(data, job, here) for job in jobs)
-    if here["progress"] and _is_watched():
-        from tqdm import tqdm
-
-        results = iter(tqdm(results, total=total, delay=2, leave=False, unit="fit"))
-    return results
-
-
-def _is_watched() -> bool:
-    in_notebook = "ipykernel" in sys.modules
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+    return with_bar(results, total) if here["progress"] and is_watched() else results
 
 
 def _on_workers(data: Data, jobs: Iterator[Job[Data, Result]], here: Settings) -> Iterator[Result]:
@@ -96,3 +88,4 @@ def _work(data: Data, job: Job[Data, Result], inherited: Settings) -> Result:
         raise
     finally:
         settings.reset(token)
+        tick()

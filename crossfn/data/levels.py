@@ -181,15 +181,15 @@ def find_levels(values: pd.Series) -> tuple[Levels, Array]:
 
 @attrs.frozen(eq=False, slots=False)
 class Pair:
-    """Reads two columns as the slots of one. `known` holds `left slot * right.size + right slot`."""
+    """Reads two columns, or a pair and a third, as one. `known` has `left slot * right.size + right slot`."""
 
-    left: Levels
+    left: "Levels | Pair"
     right: Levels
     known: pd.Index
 
     @property
     def sources(self) -> tuple[Hashable, ...]:
-        return (self.left.source, self.right.source)
+        return (*self.left.sources, self.right.source)
 
     @property
     def source(self) -> str:
@@ -209,12 +209,13 @@ class Pair:
         return Pair(self.left, self.right, self.known[kept[:-1]])
 
     def read(self, columns: Columns) -> Array:
-        found = self.known.get_indexer(self.left.read(columns) * self.right.size + self.right.read(columns))
+        left, right = (columns.shared(side, side.read) for side in (self.left, self.right))
+        found = self.known.get_indexer(left * self.right.size + right)
         return np.asarray(found % self.size)
 
 
-def find_pairs(left: pd.Series, right: pd.Series) -> tuple[Pair, Array]:
-    first, first_slots = find_levels(left)
-    second, second_slots = find_levels(right)
-    codes, known = pd.factorize(first_slots * second.size + second_slots)
-    return Pair(first, second, pd.Index(known)), codes
+def paired(left: Levels | Pair, left_slots: Array, right: Levels | Pair, right_slots: Array) -> tuple[Pair, Array]:
+    """All the levels of the two together, and each row's slot."""
+    assert isinstance(right, Levels)
+    slots, known = pd.factorize(left_slots.astype(np.int64) * right.size + right_slots)
+    return Pair(left, right, pd.Index(known)), slots

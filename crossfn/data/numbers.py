@@ -33,7 +33,7 @@ class Numbers:
         cls, x: Table, categorical: Iterable[Hashable], who: str, *, dtype: type = np.float64, missing: bool = False
     ) -> "Numbers":
         numbers = cls(Inputs.of(x), who, dtype, missing)
-        if isinstance(x, pd.DataFrame) and (others := [*_not_numbers(x), *categorical]):
+        if isinstance(x, pd.DataFrame) and (others := [*not_numbers(x), *categorical]):
             raise numbers._refusal(others, "text, dates or categories")
         return numbers
 
@@ -99,7 +99,7 @@ class Numbers:
         A code can be nearly constant in a cross frame and far away later, as the prevalence of an unseen level is.
         A slope fitted to it is noise, and must not be followed that far.
         """
-        learned = [name for name, note in notes.items() if note.code in ("prevalence", "impact", "deviation")]
+        learned = [name for name, note in notes.items() if note.code in ("prevalence", "impact", "deviation", "words")]
         if not learned or is_sparse(x):
             return self
         limits = np.tile([[-np.inf], [np.inf]], len(self.inputs.names))
@@ -133,7 +133,7 @@ class Numbers:
         )
 
 
-def _not_numbers(x: pd.DataFrame) -> list[Hashable]:
+def not_numbers(x: pd.DataFrame) -> list[Hashable]:
     return [name for name, dtype in x.dtypes.items() if dtype.kind not in "fiub" and not _holds_numbers(x[name])]
 
 

@@ -53,6 +53,7 @@ class Task:
     time_column: pd.api.extensions.ExtensionArray | None = None  # a time that was a column, and so can predict
     doubts: tuple[str, ...] = ()  # about the predictors. The first learner to get the task reports them
     notes: Notes = {}  # noqa: RUF008  (a Mapping, which nothing writes to)
+    earlier_columns: tuple[pd.Index, ...] = ()  # of the tables that the earlier steps of a chain got
     copies: Array | None = None  # equal for copies of one row
     is_converted: bool = False  # by an ensemble, for its members, which must then read `x` as it is
     is_fold: bool = False  # one side of a fold
@@ -195,7 +196,8 @@ class Task:
 
     def handed(self, x: Table, notes: Notes | None = None) -> "Task":
         """The same, where `x` is a step's output. New rows bring the next step nothing else, so not the time."""
-        return self.replace(time_column=None, doubts=()).with_x(x, notes)
+        earlier = (*self.earlier_columns, names_of(self.x))
+        return self.replace(time_column=None, doubts=(), earlier_columns=earlier).with_x(x, notes)
 
     def _has_column(self, frame: pd.DataFrame, name: Hashable) -> bool:
         """Whether `frame` has this task's column `name`, as it is."""

@@ -1,33 +1,71 @@
 """The default ensemble."""
 
+import attrs
 import numpy as np
 
+from crossfn.adapters.lifting import Library, library_repr
+from crossfn.compose.beside import beside
+from crossfn.compose.path import path
 from crossfn.compose.picking import columns
 from crossfn.compose.stack import Stack
 from crossfn.data.task import Task
-from crossfn.ensembles.bag import forest
-from crossfn.ensembles.stack import super_learner
+from crossfn.ensembles.added import added_members, stack_behind
+from crossfn.ensembles.bag import extra_trees
+from crossfn.ensembles.steady import steady
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import mean
-from crossfn.models.hist_boost import hist_boost
+from crossfn.models.hist_boost import LOSS_NAMES, hist_boost
 from crossfn.models.linear import linear
+from crossfn.models.symmetric_boost import symmetric_boost
+from crossfn.scoring.losses import LossLike, Squared, as_loss
+from crossfn.steps.arithmetic import arithmetic
+from crossfn.steps.prose import prose
+from crossfn.steps.splines import splines
 from crossfn.treatments.treat import treat
 
+FOR_TREES = ["clean", "missing", "prevalence", "impact", "words"]
+FOR_LINES = [*FOR_TREES, "indicator"]
+# The crossed impact of a well-filled level is mostly a record of its fold, so one booster goes without any.
+CALM = ["clean", "missing", "prevalence", "indicator", "words"]
 
-def auto() -> Learner:
-    """A super learner of a linear model, a forest and boosted trees, behind one treatment. It takes any table.
+
+def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learner:
+    """A stack of linear, additive and tree models, behind one treatment. It takes any table.
+
+    `effort=2` is the thorough one. `loss` is what it aims at, and `add` brings your own members.
 
     >>> model = cf.auto().fit(cf.Task(cf.datasets.houses(300), "price", categorical=["zip"]))
-    >>> sorted(model.leaderboard.index)
-    ['forest', 'hist_boost', 'linear', 'mean']
+    >>> sorted({name.partition("@")[0] for name in model.leaderboard.index})
+    ['additive', 'extra_trees', 'hist_boost', 'linear', 'mean', 'symmetric_boost']
     """
-    members = [
-        linear(3.0),
-        columns(codes=["clean", "missing", "prevalence", "impact"]) >> forest(20, min_samples_leaf=3, fraction=0.5),
-        columns(codes=["clean", "missing", "impact"]) >> hist_boost(),
-        mean(),  # a little of it keeps the others' probabilities away from 0 and 1
-    ]
-    return _Auto.of(treat(collar="auto") >> super_learner(members, refit=_folds_are_uneven))
+    if effort not in (1, 2):
+        raise ValueError(f"auto() got effort={effort!r}. Pass 1, or 2 for the thorough one.")
+    smooth, binned = _for_members(loss)
+    trees = extra_trees(20, 0.8, min_samples_split=3, replace=False, fraction="auto")
+    members = {
+        "mean": mean(smooth),
+        "linear": columns(codes=FOR_LINES, trend=False) >> path(linear(loss=smooth), at=[1000, 30, 1]),
+        "additive": columns(codes=FOR_LINES) >> splines() >> path(linear(loss=smooth)),
+        "extra_trees": columns(codes=FOR_TREES, trend=False) >> trees,
+        "hist_boost": columns(codes=FOR_TREES) >> path(hist_boost(loss=binned), at=[6, 12, 25, 50, 100, 200, 400]),
+        "symmetric_boost": columns(codes=FOR_TREES) >> arithmetic() >> path(symmetric_boost(loss=smooth)),
+    }
+    if effort == 2:
+        members["calm_boost"] = columns(codes=CALM) >> path(hist_boost(rate=0.1, loss=binned))
+        members["interactions"] = columns(codes=[*FOR_TREES, "interaction"]) >> path(symmetric_boost(loss=smooth))
+    treatment = beside([treat(collar="auto", interactions="auto" if effort == 2 else ()), prose()])
+    folds = 10 if effort == 2 else None
+    own = added_members(add, taken=members)
+    expression = stack_behind(treatment, members, own, steady(loss), folds=folds, refit=_folds_are_uneven)
+    return _Auto(expression.first, expression.last, expression.link, _written(effort, loss, own))
+
+
+def _for_members(loss: LossLike) -> tuple[LossLike, LossLike]:
+    """The loss for the members that follow any gradient, and for `hist_boost`. None where they cannot fit it."""
+    known = Squared() if loss is None else as_loss(loss)
+    if isinstance(known, Squared) or not known.has_gradient:
+        return None, None
+    return loss, loss if type(known) in LOSS_NAMES else None
 
 
 def _folds_are_uneven(task: Task) -> bool:
@@ -36,16 +74,23 @@ def _folds_are_uneven(task: Task) -> bool:
     return task.times is not None or bool(has_large_group)
 
 
-class _Auto(Stack):
-    """A stack that prints as `auto()`."""
+def _written(effort: int, loss: LossLike, own: dict[str, Learner]) -> str:
+    options = [] if effort == 1 else [f"effort={effort}"]
+    if loss is not None:
+        options.append(f"loss={loss!r}")
+    if own:
+        options.append(f"add={library_repr(own)}")
+    return f"auto({', '.join(options)})"
 
-    @classmethod
-    def of(cls, expression: Learner) -> "_Auto":
-        assert isinstance(expression, Stack)
-        return cls(expression.first, expression.last, expression.link)
+
+@attrs.frozen(eq=False, repr=False)
+class _Auto(Stack):
+    """A stack that prints as the call to `auto` that built it."""
+
+    written: str = attrs.field(repr=False)
 
     def label(self) -> str:
         return "auto"
 
     def __repr__(self) -> str:
-        return "auto()"
+        return self.written

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -28,6 +28,7 @@ class Bag(Learner):
     """The mean of `learner` over `n` draws, each with its own seed. The options are those of `bootstrap`.
 
     It draws whole groups, and may draw across time. `strata=True` draws within the outcome's classes or deciles.
+    `fraction="auto"` is 1, but for tables so large that a full tree would take more than 4 MB.
 
     >>> x = np.linspace(0, 1, 50)
     >>> len(cf.bag(cf.linear(), 10).fit(cf.Task(x, x**2)).members)
@@ -37,7 +38,9 @@ class Bag(Learner):
     spelling = "bag"
     learner: Learner = attrs.field(converter=lift)
     n: int = attrs.field(default=100, validator=between(1, whole=True))
-    fraction: float = attrs.field(default=1.0, kw_only=True, validator=between(0, strict=True))
+    fraction: float | Literal["auto"] = attrs.field(
+        default=1.0, kw_only=True, validator=between(0, strict=True, also=["auto"])
+    )
     replace: bool = attrs.field(default=True, kw_only=True)
     strata: object = attrs.field(default=None, kw_only=True)
     seed: int = attrs.field(default=0, kw_only=True, validator=between(0, whole=True))
@@ -54,7 +57,8 @@ class Bag(Learner):
     def draws(self, task: Task) -> Folds:
         seed = self.seed + 1_000_003 * task.seed  # a bag inside a bag draws differently each time
         strata = FROM_TASK if self.strata is True else self.strata
-        plan = Bootstrap(self.n, fraction=self.fraction, replace=self.replace, strata=strata, seed=seed)
+        fraction = _affordable(task) if self.fraction == "auto" else self.fraction
+        plan = Bootstrap(self.n, fraction=fraction, replace=self.replace, strata=strata, seed=seed)
         return within(plan, task)(task.replace(times=None))
 
     def label(self) -> str:
@@ -64,6 +68,12 @@ class Bag(Learner):
 
 
 bag = Bag
+
+
+def _affordable(task: Task) -> float:
+    """A full tree has two nodes a row. Each takes 64 bytes, and 8 more for each class."""
+    bytes_a_row = 2 * (64 + 8 * max(len(task.classes), 2))
+    return min(4e6 / bytes_a_row / len(task), 1.0)
 
 
 def _fit_member(learner: Learner, drawn: Task, _: Task) -> Model:

@@ -9,6 +9,7 @@ import pandas as pd
 import toolz
 
 from crossfn.adapters.lifting import lift
+from crossfn.core.progress import tick
 from crossfn.core.rows import reseed
 from crossfn.core.values import BARE, Array, between
 from crossfn.data.numbers import Numbers
@@ -21,7 +22,7 @@ from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model, Predictor, Stages, read_by_any
 from crossfn.models.linear import LinearModel
 from crossfn.models.tree import Tree
-from crossfn.scoring.losses import Loss, LossLike, Squared, loss_for
+from crossfn.scoring.losses import Loss, LossLike, loss_to_fit
 
 
 def _as_base(base: object) -> Learner | None:
@@ -48,9 +49,7 @@ class Boost(Learner):
 
     def fit(self, task: Task) -> "Boosted":
         outcome = task.need_outcome("boost()")
-        loss = loss_for(self.loss, outcome, task.target)
-        if task.classes and isinstance(loss, Squared):
-            raise ValueError("boost() needs two or more classes, and the logistic or the exponential loss for them.")
+        loss = loss_to_fit(self.loss, outcome, task.target, "boost")
         base = self.base or Tree(3)
         read = reader_for(base, task, "boost")
         # Whatever the outcome is, the base learner fits a number.
@@ -66,6 +65,7 @@ class Boost(Learner):
             sizes = self.rate * loss.step(y, weights, score, direction)
             score += sizes * direction
             rounds.append(Round(models, sizes))
+            tick()
         return Boosted(outcome, read, loss, start, tuple(rounds))
 
     @property
@@ -125,7 +125,7 @@ class Boosted(Predictor):
         for models, sizes in self.rounds:
             slopes += sizes * np.hstack([model.slopes for model in models])
             offsets += sizes * np.hstack([model.offsets for model in models])
-        return LinearModel(self.outcome, self.read, slopes, offsets, 0)
+        return LinearModel(self.outcome, self.read, slopes, offsets, 0, self.loss)
 
     @property
     def coef(self) -> pd.Series | pd.DataFrame:

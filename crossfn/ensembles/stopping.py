@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import attrs
 import numpy as np
@@ -21,27 +21,10 @@ from crossfn.learning.learner import Learner
 from crossfn.learning.link import Link, frozen_folds
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, shown_from, values_of
+from crossfn.learning.steps import SelfTuning, Stepwise
 from crossfn.scoring.losses import Loss, LossLike, loss_for
 
 MOST_TRAINING_ROWS = 1000  # of each fold, for the training curve, which is only looked at
-
-
-@runtime_checkable
-class Stepwise(Protocol):
-    """A learner that works in steps. Its model has `stages(x)`, which yields each step with its prediction.
-
-    Step 0 is the mean, unless `stages` says otherwise.
-    """
-
-    def most_steps(self) -> int: ...
-    def with_steps(self, steps: int) -> Learner: ...
-
-
-@runtime_checkable
-class SelfTuning(Protocol):
-    """A learner that may choose its rate by its number of steps, so that fewer steps would be another path."""
-
-    def pinned(self, task: Task) -> Stepwise: ...
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -105,7 +88,7 @@ def _ending_in(learner: Learner, last: Learner) -> Learner:
 def _loss_by_step(learner: Learner, steps: int, loss: Loss, train: Task, held: Task) -> Array:
     """A column for each side of the fold: its weight, and then its total loss at each step."""
     model = learner.fit(train)
-    mean = Mean().fit(train)
+    mean = Mean(_last_step(learner).with_steps(steps).judged_by).fit(train)
 
     def column(side: Task) -> Array:
         weights = side.row_weights()

@@ -122,7 +122,7 @@ class _Reporting(Learner):
 
     def fit(self, task: Task) -> "_Report":
         ranked = self.stack.leaderboard(task, fold_of_row=np.zeros(len(task))).index
-        names = [name for name in self.stack.members.learners if name in ranked]
+        names = [name for name in self.stack.members.names if name in ranked]
         best = ranked[0] if names else None
         return _Report(self.stack.combiner.fit(task), task.need_outcome("evaluate()"), names, best, self.with_choices)
 

@@ -52,7 +52,7 @@ def _content(task: Task, *, with_origin: bool) -> dict[str, object]:
         content["x"] = [(name, str(column.dtype), column.array) for name, column in task.x.items()]
     if task.outcome is not None:
         content["outcome"] = (task.outcome.name, task.classes)
-    del content["origin"], content["given"]
+    del content["origin"], content["given"], content["earlier_columns"]
     if with_origin:
         content["origin"] = [(table.size, table.places, table.key == task.given) for table in task.origin.lineage()]
     return content

@@ -13,7 +13,7 @@ from crossfn.core.folds import Folds
 from crossfn.core.scheduling import Parts
 from crossfn.core.summing import sum_rows
 from crossfn.core.values import Recipe
-from crossfn.data.tables import Table
+from crossfn.data.tables import Table, names_of
 from crossfn.data.task import Task, as_task
 from crossfn.data.variable import Notes
 from crossfn.learning.model import Model, average
@@ -53,7 +53,9 @@ def covered_task(task: Task, folds: Folds, frame: Table, notes: Notes | None = N
     if len(covered) < len(task):
         # Of the old predictors only the codes are worth slicing, to see whether they come through unchanged.
         slim = task.replace(readings={}, x=task.x[list(task.categorical)] if task.categorical else task.without_x().x)
-        task = slim[covered].replace(index=task.index[covered])
+        task = slim[covered].replace(
+            index=task.index[covered], earlier_columns=(*task.earlier_columns, names_of(task.x))
+        )
     return task.handed(frame, notes)
 
 

@@ -9,6 +9,7 @@ from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.models.linear import LinearModel
 from crossfn.models.ridge import standardised
+from crossfn.scoring.losses import Squared
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -40,7 +41,7 @@ class Componentwise(Learner):
         if len(covariances):
             best = np.abs(covariances).argmax()
             slopes[best] = covariances[best] * scale[best]
-        return LinearModel(outcome, read, slopes, level - centre @ slopes, 0)
+        return LinearModel(outcome, read, slopes, level - centre @ slopes, 0, Squared())
 
 
 componentwise = Componentwise

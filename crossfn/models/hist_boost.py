@@ -1,5 +1,6 @@
 """scikit-learn's histogram boosting, as one learner for both kinds of outcome."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import attrs
@@ -7,20 +8,32 @@ import numpy as np
 
 from crossfn.adapters.estimators import EstimatorModel
 from crossfn.core.process import one_thread
-from crossfn.core.values import Array, between
+from crossfn.core.values import between
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import as_frame
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model
+from crossfn.learning.steps import MOST_PATH_STEPS, doubling, whole_steps
+from crossfn.models.noise import NoiseFloor
+from crossfn.models.symmetric_boost import SymmetricBoost
+from crossfn.scoring.losses import Absolute, Log, Loss, LossLike, Poisson, Quantile, Squared, loss_to_fit
 
 if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator
+    from crossfn.models.hist_estimators import Classifier, Regressor
 
 MOST_STEPS = 200
 MOST_STEPS_FOR_MANY_CLASSES = 90  # where each step is a tree a class
-PATIENCE = 5
+MOST_TREES = 2400  # on a path that ends itself
+MOST_CLASSES = 10  # that get a tree each
+LOSS_NAMES: dict[type[Loss], str] = {
+    Squared: "squared_error",
+    Absolute: "absolute_error",
+    Quantile: "quantile",
+    Poisson: "poisson",
+    Log: "log_loss",
+}
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -29,6 +42,7 @@ class HistBoost(Learner):
 
     It holds out no rows of its own, so it cannot split a group or look ahead. `steps="auto"` goes on, up to a limit,
     while the training loss falls faster than fitting noise would make it. `leaves="auto"` grows with the rows.
+    For more than ten classes it is `symmetric_boost`, in which one tree serves them all.
 
     >>> x = np.linspace(0, 1, 100)
     >>> cf.hist_boost().fit(cf.Task(x, x > 0.5)).predict(np.array([0.2, 0.8])).tolist()
@@ -42,74 +56,91 @@ class HistBoost(Learner):
     )
     rate: float = attrs.field(default=0.2, kw_only=True, validator=between(0, strict=True))
 
+    loss: LossLike = attrs.field(default=None, kw_only=True)
+
+    @property
+    def judged_by(self) -> LossLike:
+        return self.loss
+
     def fit(self, task: Task) -> Model:
+        if len(task.classes) > MOST_CLASSES:
+            return self._with_shared_trees().fit(task)
+        is_cut_short = self.steps == "auto" and len(task.classes) > 2
+        (model,) = self.fit_path(task, [MOST_STEPS_FOR_MANY_CLASSES if is_cut_short else self.most_steps()])
+        return model
+
+    def fit_path(self, task: Task, values: Sequence[float]) -> list[Model]:
+        from crossfn.models.hist_estimators import after
+
+        if len(task.classes) > MOST_CLASSES:
+            return self._with_shared_trees().fit_path(task, values)
         outcome = task.need_outcome("hist_boost()")
+        loss = self._loss(task)
+        steps = whole_steps(values)
         read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", missing=True)
         read = read.holding_time(task.x, task.notes)
         if not task.x.shape[1] or not np.ptp(task.target):
-            return Mean().fit(task)
+            return [Mean(self.loss).fit(task)] * len(steps)
         task = task.with_coarse_weights()
         x = read(task.x)
         is_empty = np.isnan(x).all(axis=0)
         if is_empty.any():  # scikit-learn finds no bins for such a column. It never splits on a constant one either
             x = np.where(is_empty, 0, x)
         present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
-        weights = None if task.weights is None else task.unit_weights()
-        estimator = self._estimator(task)
+        estimator = self._estimator(task, loss, max(*steps, 1))
         with one_thread(when=x.size < 200_000):
-            if self.steps == "auto":
-                _fit_until_noise(estimator, x, y, weights, classifies=bool(task.classes))
-            else:
-                estimator.fit(x, y, weights)
-        return EstimatorModel(outcome, read, estimator, present, None)
+            estimator.fit(x, y, None if task.weights is None else task.unit_weights())
+        return [EstimatorModel(outcome, read, after(estimator, count), present, None) for count in steps]
 
-    def _estimator(self, task: Task) -> "BaseEstimator":
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    def _loss(self, task: Task) -> Loss:
+        if self.loss is None:
+            return Log() if task.classes else Squared()
+        loss = loss_to_fit(self.loss, task.need_outcome("hist_boost()"), task.target, "hist_boost")
+        if type(loss) not in LOSS_NAMES:
+            raise ValueError(f"hist_boost() cannot fit loss={self.loss!r}. Use symmetric_boost() or boost() for it.")
+        return loss
 
-        kind = HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor
-        is_cut_short = self.steps == "auto" and len(task.classes) > 2
-        return kind(
-            max_iter=MOST_STEPS_FOR_MANY_CLASSES if is_cut_short else self.most_steps(),
-            max_leaf_nodes=max(int(1.3 * len(task) ** 0.25), 4) if self.leaves == "auto" else self.leaves,
+    def _estimator(self, task: Task, loss: Loss, steps: int) -> "Classifier | Regressor":
+        from scipy.special import xlogy
+
+        from crossfn.models.hist_estimators import Classifier, Regressor
+
+        leaves = max(int(1.3 * len(task) ** 0.25), 4) if self.leaves == "auto" else self.leaves
+        ends_itself = self.steps == "auto"
+        estimator = (Classifier if task.classes else Regressor)(
+            loss=LOSS_NAMES[type(loss)],
+            max_iter=min(steps, MOST_TREES // max(len(task.classes), 1)) if ends_itself else steps,
+            max_leaf_nodes=leaves,
             learning_rate=self.rate,
-            min_samples_leaf=3,
+            min_samples_leaf=20 if isinstance(loss, Quantile) and len(task) >= 200 else 3,  # a leaf takes a quantile
             # Where a split may not use the column that matters, the time stands in for it, which fails on later rows.
             max_features=0.5 if task.times is None else 1.0,
+            max_bins=int(np.clip(8000 // task.x.shape[1], 32, 255)),  # each split costs a sweep over all the bins
             l2_regularization=0.3,
-            early_stopping=False,
+            early_stopping=ends_itself,
+            validation_fraction=None,
             random_state=task.seed,
         )
+        if type(loss) is Quantile:
+            estimator.set_params(quantile=loss.level)
+        # A leaf is the best of many splits, so it gains several times what a leaf drawn at random would.
+        estimator.floor = NoiseFloor.of(task, self.rate, 3 * (leaves - 1))
+        y = task.target
+        estimator.omitted = float(task.shares() @ (xlogy(y, y) - y)) if isinstance(loss, Poisson) else 0.0
+        return estimator
+
+    def _with_shared_trees(self) -> SymmetricBoost:
+        depth: int | Literal["auto"] = "auto" if self.leaves == "auto" else min((self.leaves - 1).bit_length(), 12)
+        return SymmetricBoost(self.steps, depth=depth, rate=self.rate, loss=self.loss)
+
+    def usual_path(self) -> Sequence[float]:
+        return doubling(MOST_PATH_STEPS if self.steps == "auto" else self.steps)
 
     def most_steps(self) -> int:
         return MOST_STEPS if self.steps == "auto" else self.steps
 
     def with_steps(self, steps: int) -> Learner:
-        return attrs.evolve(self, steps=steps) if steps else Mean()
+        return attrs.evolve(self, steps=steps) if steps else Mean(self.loss)
 
 
 hist_boost = HistBoost
-
-
-def _fit_until_noise(
-    estimator: "BaseEstimator", x: Array, y: Array, weights: Array | None, *, classifies: bool
-) -> None:
-    """Fits while the loss falls by a larger part of itself than the same trees would gain on pure noise."""
-    # What a leaf gains on noise, as a part of the loss times the rows. The factors are tuned: a step for a number is
-    # cheap, and is stopped late.
-    if classifies:
-        shares = np.bincount(y, weights) / len(y)
-        loss = float(-shares @ np.log(shares))
-        per_leaf = 3 * (len(shares) - 1) / loss
-    else:
-        loss = float(np.cov(y, aweights=weights, ddof=0)) / 2
-        per_leaf = 1.8
-    part = PATIENCE * estimator.learning_rate * (estimator.max_leaf_nodes - 1) * per_leaf / len(y)
-    estimator.set_params(early_stopping=True, validation_fraction=None, n_iter_no_change=PATIENCE, warm_start=True)
-    # scikit-learn's tolerance is absolute, so it is renewed for as long as the loss has fallen far below the last.
-    while True:
-        estimator.set_params(tol=min(part, 0.2) * loss)
-        estimator.fit(x, y, weights)
-        reached = -estimator.train_score_[-1]
-        if estimator.n_iter_ == estimator.max_iter or not 0 < reached < 0.7 * loss:
-            return
-        loss = reached

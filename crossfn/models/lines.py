@@ -16,7 +16,8 @@ from crossfn.core.values import Array
 from crossfn.data.tables import Matrix
 from crossfn.data.task import Task
 from crossfn.models import ridge
-from crossfn.scoring.losses import Log
+from crossfn.models.descent import descend
+from crossfn.scoring.losses import Log, Loss, Squared
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -39,8 +40,22 @@ def has_moments(task: Task) -> bool:
     return task.kind == "regression" and not is_sparse(task.x) and task.x.shape[1] <= max(len(task), 200)
 
 
-def lines(task: Task, penalties: Array, *, exact: bool) -> Iterator[Line]:
-    """A line for each penalty. Those that are not `exact` are good enough to compare the penalties by."""
+class Aim(NamedTuple):
+    """What a line minimises, but for the size of its penalty."""
+
+    loss: Loss
+    l1: float = 0.0
+
+    @property
+    def is_ridge(self) -> bool:
+        """Whether it is plain ridge or logistic regression, which have quicker solvers."""
+        return not self.l1 and type(self.loss) in (Squared, Log)
+
+
+def lines(task: Task, penalties: Array, aim: Aim, *, exact: bool) -> Iterator[Line]:
+    """A line for each of the falling penalties. Those that are not `exact` are good enough to compare them by."""
+    if not aim.is_ridge:
+        return _descended(task, np.maximum(penalties, 1e-8), aim, exact)
     if not has_moments(task):
         return _iterated(task, np.maximum(penalties, 1e-8), exact)
     moments = ridge.moments(task.x, task.target, task.weights, np.arange(len(task)))
@@ -59,18 +74,40 @@ def ridge_paths(task: Task, folds: Folds, penalties: Array) -> Iterator[Array] |
     return (line.score(ridge.gather(task.x, held)) for held, line in zip(folds.applied(), fitted))
 
 
+def unscaled_line(task: Task, penalty: float) -> Line:
+    """Ridge or logistic regression on the columns as they are."""
+    (line,) = _solved(task, task.x, np.array([penalty]), exact=False, varies=True)
+    return _one_score_for_two(line, task)
+
+
 def _iterated(task: Task, penalties: Array, exact: bool) -> Iterator[Line]:
     """scikit-learn's solvers on standardised columns, for classes and for wide or sparse tables."""
     x, centre, scale = ridge.standardised(task.x, task.shares())
-    varies = bool(scale.any())
-    solved = _logistic(task, x, penalties, exact, varies=varies) if task.classes else _ridge(task, x, penalties)
-    for standard_slopes, standard_offsets in solved:
-        slopes = scale[:, None] * standard_slopes
-        offsets = standard_offsets - centre @ slopes
-        if len(task.classes) == 2:  # the one score is the log-odds of the second
-            yield Line(np.diff(slopes), np.diff(offsets))
-        else:
-            yield Line(slopes, offsets)
+    for line in _solved(task, x, penalties, exact, varies=bool(scale.any())):
+        yield _one_score_for_two(_in_original_units(line, centre, scale), task)
+
+
+def _descended(task: Task, penalties: Array, aim: Aim, exact: bool) -> Iterator[Line]:
+    x, centre, scale = ridge.standardised(task.x, task.shares())
+    solutions = descend(task, x, penalties, aim.l1, aim.loss, exact=exact)
+    for _ in penalties:
+        with _solving():
+            line = Line(*next(solutions))
+        yield _in_original_units(line, centre, scale)
+
+
+def _solved(task: Task, x: Matrix, penalties: Array, exact: bool, *, varies: bool) -> Iterator[Line]:
+    return _logistic(task, x, penalties, exact, varies=varies) if task.classes else _ridge(task, x, penalties)
+
+
+def _in_original_units(standard: Line, centre: Array, scale: Array) -> Line:
+    slopes = scale[:, None] * standard.slopes
+    return Line(slopes, standard.offsets - centre @ slopes)
+
+
+def _one_score_for_two(line: Line, task: Task) -> Line:
+    """For two classes, the log-odds of the second."""
+    return Line(np.diff(line.slopes), np.diff(line.offsets)) if len(task.classes) == 2 else line
 
 
 @contextmanager

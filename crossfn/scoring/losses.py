@@ -4,6 +4,7 @@
 the inverse link, where two classes need only one column.
 """
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import attrs
@@ -25,6 +26,10 @@ class Loss(Recipe):
     def __call__(self, y: Array, prediction: Array) -> Array:
         raise NotImplementedError
 
+    @property
+    def has_gradient(self) -> bool:
+        return type(self).gradient is not Loss.gradient
+
     def objection(self, outcome: Outcome, y: Array) -> str | None:
         """Why this loss cannot judge this outcome, if it cannot."""
         return None if outcome.classes is None else "a number as the outcome"
@@ -40,12 +45,16 @@ class Loss(Recipe):
         raise NotImplementedError
 
     def curvature(self, y: Array, score: Array) -> Array:
-        raise NotImplementedError
+        raise NotImplementedError(f"Boosting needs the second derivative too. Give {self!r} a curvature(y, score).")
+
+    def derivatives(self, y: Array, score: Array) -> tuple[Array, Array]:
+        return self.gradient(y, score), self.curvature(y, score)
 
     def step(self, y: Array, weights: Array, score: Array, direction: Array) -> Array:
         """How far to move each column of the score along `direction`: a Newton step, of at most 4 in any row."""
-        slope = weights @ (self.gradient(y, score) * direction)
-        bend = weights @ (self.curvature(y, score) * direction**2)
+        gradient, curvature = self.derivatives(y, score)
+        slope = weights @ (gradient * direction)
+        bend = weights @ (curvature * direction**2)
         least_bend = np.abs(slope * direction).max(axis=0) / 4
         return np.asarray(-slope / np.maximum(bend, least_bend).clip(1e-300))
 
@@ -65,6 +74,9 @@ class Squared(Loss):
 
     def gradient(self, y: Array, score: Array) -> Array:
         return np.asarray(2 * (score - y[:, None]))
+
+    def curvature(self, y: Array, score: Array) -> Array:
+        return np.full(score.shape, 2.0)
 
     def step(self, y: Array, weights: Array, score: Array, direction: Array) -> Array:
         return np.array([0.5])  # which makes the direction a fit to the residuals, as L2 boosting has it
@@ -127,17 +139,17 @@ class Poisson(Loss):
         return Loss.objection(self, outcome, y)
 
     def predict(self, score: Array) -> Array:
-        return np.asarray(np.exp(score))
+        return np.asarray(np.exp(score.clip(None, 230)))  # at most 1e100
 
     def start(self, y: Array, weights: Array, width: int) -> Array:
         mean = Loss.start(self, y, weights, width)
         return np.asarray(np.log(mean.clip(1e-12)))
 
     def gradient(self, y: Array, score: Array) -> Array:
-        return np.asarray(2 * (np.exp(score) - y[:, None]))
+        return np.asarray(2 * (self.predict(score) - y[:, None]))
 
     def curvature(self, y: Array, score: Array) -> Array:
-        return np.asarray(2 * np.exp(score))
+        return 2 * self.predict(score)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -190,13 +202,20 @@ class Log(Loss):
         return np.asarray(np.diff(logs) if width == 2 else logs)
 
     def gradient(self, y: Array, score: Array) -> Array:
-        probabilities = self.predict(score)
-        is_truth = y[:, None] == np.arange(probabilities.shape[1])
-        return np.asarray(probabilities - is_truth)[:, -score.shape[1] :]
+        return self.derivatives(y, score)[0]
 
     def curvature(self, y: Array, score: Array) -> Array:
-        probabilities = self.predict(score)[:, -score.shape[1] :]
-        return np.asarray(probabilities * (1 - probabilities))
+        return self.derivatives(y, score)[1]
+
+    def derivatives(self, y: Array, score: Array) -> tuple[Array, Array]:
+        """p - 1 for the true class and p for the others, and p (1 - p)."""
+        if score.shape[1] == 1:
+            second = 1 / (1 + np.exp(-score.clip(-700, 700)))
+            return second - y[:, None], second * (1 - second)
+        probabilities = self.predict(score)
+        curvature = probabilities * (1 - probabilities)
+        probabilities[np.arange(len(y)), y] -= 1
+        return probabilities, curvature
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -209,11 +228,35 @@ class Exponential(Log):
     def objection(self, outcome: Outcome, y: Array) -> str | None:
         return None if outcome.width == 2 else "exactly two classes as the outcome"
 
-    def gradient(self, y: Array, score: Array) -> Array:
-        return np.asarray((2 - 4 * y[:, None]) * self.curvature(y, score))
+    def derivatives(self, y: Array, score: Array) -> tuple[Array, Array]:
+        curvature = np.exp((0.5 - y[:, None]) * score) / 4
+        return (2 - 4 * y[:, None]) * curvature, curvature
 
-    def curvature(self, y: Array, score: Array) -> Array:
-        return np.asarray(np.exp((0.5 - y[:, None]) * score) / 4)
+
+@attrs.frozen(eq=False, repr=False)
+class FunctionLoss(Loss):
+    """A user's `function(y, prediction)`, which gives each row's loss. It can judge, but has no gradient.
+
+    The prediction is a vector: of numbers, or of the second class's probabilities. For more classes it is a matrix.
+    """
+
+    function: Callable[[Array, Array], object]
+
+    def __call__(self, y: Array, prediction: Array) -> Array:
+        given = prediction[:, -1] if prediction.shape[1] <= 2 else prediction
+        losses = np.asarray(self.function(y.copy(), given.copy()), dtype=float)
+        name = getattr(self.function, "__name__", repr(self.function))
+        if losses.shape != y.shape:
+            raise ValueError(
+                f"The loss {name} gave shape {losses.shape} for {len(y)} rows. Return one number a row, or for a "
+                "score of all the rows together use metrics= or greedy()."
+            )
+        if not np.isfinite(losses).all():
+            raise ValueError(f"The loss {name} gave NaN or infinity. Clip the prediction to where it is defined.")
+        return losses
+
+    def objection(self, outcome: Outcome, y: Array) -> None:
+        return None
 
 
 def _of_truth(y: Array, prediction: Array) -> Array:
@@ -221,7 +264,7 @@ def _of_truth(y: Array, prediction: Array) -> Array:
 
 
 quantile = Quantile
-LossLike: TypeAlias = Loss | str | None
+LossLike: TypeAlias = Loss | str | Callable[[Array, Array], object] | None
 LOSSES: dict[str, Loss] = {
     "squared": Squared(),
     "absolute": Absolute(),
@@ -234,13 +277,36 @@ LOSSES: dict[str, Loss] = {
 }
 
 
+def as_loss(given: object) -> Loss:
+    loss = LOSSES.get(given.removesuffix("_error").removesuffix("_loss")) if isinstance(given, str) else given
+    if isinstance(loss, Loss):
+        return loss
+    if callable(loss) and not isinstance(loss, type):
+        return FunctionLoss(loss)
+    raise ValueError(
+        f"loss={given!r} is not known. Pass one of {listing(LOSSES, 9)}, quantile(level), or a function of y and "
+        "the prediction."
+    )
+
+
 def loss_for(given: LossLike, outcome: Outcome, y: Array) -> Loss:
     """The loss that `given` names. By default, squared error for a number and log loss for classes."""
     if given is None:
         return Squared() if outcome.width == 1 else Log()
-    loss = LOSSES.get(given.removesuffix("_error").removesuffix("_loss")) if isinstance(given, str) else given
-    if not isinstance(loss, Loss):
-        raise ValueError(f"loss={given!r} is not known. Pass one of {listing(LOSSES, 9)}, or quantile(level).")
+    loss = as_loss(given)
     if needed := loss.objection(outcome, y):
         raise ValueError(f"loss={given!r} needs {needed}. Pass another loss, or leave it to the default.")
+    return loss
+
+
+def loss_to_fit(given: LossLike, outcome: Outcome, y: Array, who: str) -> Loss:
+    """The same, for the learner `who`, which follows the loss's gradient."""
+    loss = loss_for(given, outcome, y)
+    if not loss.has_gradient:
+        raise ValueError(
+            f"{who}() needs the gradient of its loss, and {given!r} has none. Subclass Loss with gradient() and "
+            "curvature(), or pass this loss to a stack, which only judges by it."
+        )
+    if outcome.classes is not None and isinstance(loss, Squared):
+        raise ValueError(f"{who}() needs two or more classes, and the logistic or the exponential loss for them.")
     return loss

@@ -1,12 +1,14 @@
 """The settings of `treat()`."""
 
 from collections.abc import Hashable, Iterable
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import attrs
 
 from crossfn.core.values import Recipe, as_names, between, listing
 from crossfn.treatments.design import CODES
+
+Interactions: TypeAlias = tuple[tuple[Hashable, ...], ...] | Literal["auto"]
 
 
 def _as_codes(codes: str | Iterable[str] | None) -> tuple[Hashable, ...] | None:
@@ -18,10 +20,14 @@ def _as_codes(codes: str | Iterable[str] | None) -> tuple[Hashable, ...] | None:
     return names
 
 
-def _as_pairs(pairs: Iterable[Iterable[Hashable]]) -> tuple[tuple[Hashable, ...], ...]:
-    named = tuple(as_names(pair) for pair in as_names(pairs))
-    if any(len(pair) != 2 for pair in named):
-        raise ValueError(f"treat() got interactions={pairs!r}. Pass pairs of column names, as in [('a', 'b')].")
+def _as_interactions(given: Iterable[Iterable[Hashable]]) -> Interactions:
+    if isinstance(given, str) and given == "auto":
+        return "auto"
+    named = tuple(as_names(names) for names in as_names(given))
+    if any(len(names) not in (2, 3) for names in named):
+        raise ValueError(
+            f"treat() got interactions={given!r}. Pass pairs or triples of column names, as in [('a', 'b')], or 'auto'."
+        )
     return named
 
 
@@ -33,5 +39,5 @@ class Options(Recipe):
     rare_count: int = attrs.field(default=0, validator=between(0, whole=True))
     collar: float | Literal["auto"] = attrs.field(default=0, validator=between(0, 0.5, strict=True, also=[0, "auto"]))
     scale: bool = False
-    interactions: tuple[tuple[Hashable, ...], ...] = attrs.field(default=(), converter=_as_pairs)
+    interactions: Interactions = attrs.field(default=(), converter=_as_interactions)
     time: bool = True

@@ -1,12 +1,13 @@
 """Which variables carry signal, by tests that hold their level on a cross frame."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from crossfn.core.values import BARE, Array, between
+from crossfn.core.values import BARE, Array, as_names, between
 from crossfn.data.names import Inputs
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import as_frame, names_of
@@ -14,7 +15,7 @@ from crossfn.data.task import Task
 from crossfn.data.variable import Variable
 from crossfn.learning.crossed import CrossFit
 from crossfn.learning.learner import Gives, Learner
-from crossfn.learning.picked import Picked
+from crossfn.learning.picked import Picked, named_columns
 from crossfn.scoring.errors import observations
 
 
@@ -132,6 +133,8 @@ def _tail(statistic: Array, observed: int) -> Array:
 class Screen(Learner):
     """Keeps the variables that `score_frame` recommends, or those with a p-value below `p`, and at least one.
 
+    It always keeps the columns `keep`, and after a treatment the variables that were made from them.
+
     >>> task = cf.Task(cf.datasets.cross_frames().drop(columns="part"), "y")
     >>> (cf.treat() >> cf.screen(1e-4) >> cf.linear()).fit(task).coef.index.tolist()
     ['xGood1', 'xGood2']
@@ -139,6 +142,7 @@ class Screen(Learner):
 
     spelling = "screen"
     p: float | None = attrs.field(default=None, validator=between(0, 1, also=[None]), metadata=BARE)
+    keep: tuple[Hashable, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
 
     @property
     def gives(self) -> Gives:
@@ -147,7 +151,7 @@ class Screen(Learner):
     def fit(self, task: Task) -> Picked:
         scores = _scores(task, "screen")
         passes = scores["recommended"] if self.p is None else scores["p_value"] < self.p
-        kept = np.flatnonzero(passes)
+        kept = np.flatnonzero(passes.to_numpy() | named_columns(task, self.keep, "screen"))
         if not len(kept):
             kept = np.argsort(scores["p_value"].to_numpy(), stable=True)[:1]
         return Picked(Inputs.of(task.x), names_of(task.x)[kept])

@@ -53,7 +53,7 @@ def _dump_field(field: Field, design: Design) -> Stored:
         learned = design.learned.get(variable.name, np.zeros(0))
         values = learned.astype(object)
         values[~np.isfinite(learned)] = None
-        described = attrs.asdict(variable, filter=attrs.filters.exclude("source", "is_time"))
+        described = attrs.asdict(variable, filter=attrs.filters.exclude("source", "is_time", "is_automatic"))
         variables.append({**described, "values": values.tolist()})
     return {"reader": _dump_reader(field.reader), "variables": variables, "baseline": _dump_baseline(field.baseline)}
 
@@ -142,10 +142,8 @@ def _load_field(stored: Stored, names: pd.Index) -> Field:
 
 
 def _load_reader(stored: Stored) -> Reader:
-    if stored["role"] == "pair":
-        return Pair(_load_levels(stored["left"]), _load_levels(stored["right"]), pd.Index(stored["levels"]))
-    if stored["role"] == "levels":
-        return _load_levels(stored)
+    if stored["role"] in ("pair", "levels"):
+        return _load_pair_or_levels(stored)
     is_known = stored["role"] in ("number", "duration", "date") and stored["part"] in (None, *DATE_PARTS)
     require(is_known, "a role is unknown")
     spelling = None if stored["spelling"] is None else _load_spelling(stored["spelling"], stored["role"])
@@ -153,6 +151,12 @@ def _load_reader(stored: Stored) -> Reader:
     fence = None if stored["fence"] is None else Fence(*map(float, stored["fence"]))
     source = _load_name(stored["source"])
     return Measure(source, stored["role"], stored["zone"], stored["part"], spelling, limit, fence)
+
+
+def _load_pair_or_levels(stored: Stored) -> Pair | Levels:
+    if stored["role"] != "pair":
+        return _load_levels(stored)
+    return Pair(_load_pair_or_levels(stored["left"]), _load_levels(stored["right"]), pd.Index(stored["levels"]))
 
 
 def _load_spelling(stored: Stored, role: str) -> Spelling:

@@ -10,7 +10,7 @@ import pandas as pd
 from crossfn.core.values import Array, listing
 from crossfn.data.columns import Columns
 from crossfn.data.fence import Fence
-from crossfn.data.levels import Levels, Pair, find_levels, find_pairs
+from crossfn.data.levels import Levels, Pair, find_levels, paired
 from crossfn.data.measures import HUGE, Measure, measures
 from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import as_frame
@@ -19,6 +19,7 @@ from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline, Baselines
 from crossfn.treatments.cleaning import first_recorded
 from crossfn.treatments.design import Field, Reader, Schema
+from crossfn.treatments.interactions import Found, automatic
 from crossfn.treatments.options import Options
 
 MOST_INDICATORS = 10_000
@@ -88,19 +89,29 @@ def _codes(options: Options, task: Task) -> Sequence[Hashable]:
 
 
 def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> Iterator[_Offer]:
-    if absent := [name for pair in options.interactions for name in pair if name not in names]:
+    named = () if options.interactions == "auto" else options.interactions
+    if absent := [name for together in named for name in together if name not in names]:
         raise ValueError(f"treat() got an interaction of {listing(absent)}. The predictors are {listing(names)}.")
     surveyor = _Surveyor(options, task, Baselines(task), slice(None) if task.weights is None else task.weights > 0)
     categorical = set(task.categorical)
+    of_levels, of_numbers = [], []
     for name in names.tolist():
         spelling = task.readings[name].spelling if name in task.readings else None
         readers = [] if name in categorical else measures(columns[name], spelling)
         for reader in readers:
             yield surveyor.of_measure(reader, reader.read(columns))
         if not readers:
+            of_levels.append(name)
             yield surveyor.of_levels(*find_levels(columns[name]))
-    for left, right in options.interactions:
-        yield surveyor.of_levels(*find_pairs(columns[left], columns[right]))
+        elif readers[0].role == "number" and name != _time_name(options, task):
+            of_numbers.append(name)
+    for first, *others in named:
+        found: Found = find_levels(columns[first])
+        for other in others:
+            found = paired(*found, *find_levels(columns[other]))
+        yield surveyor.of_levels(*found)
+    if options.interactions == "auto":
+        yield from surveyor.of_automatic([columns[name] for name in of_levels], [columns[name] for name in of_numbers])
 
 
 @attrs.frozen(eq=False)
@@ -164,6 +175,15 @@ class _Surveyor:
         baseline = self.baselines.of_levels(slots, counts, missing) if isinstance(reader, Levels) else None
         return _Offer(reader, variables, slots=slots, baseline=baseline)
 
+    def of_automatic(self, levels: Sequence[pd.Series], numbers: Sequence[pd.Series]) -> Iterator[_Offer]:
+        """They are many, so they get no indicators. Their columns are watched already."""
+        codes_each = len(self.task.classes) if len(self.task.classes) > 2 else 1
+        for reader, slots in automatic(map(find_levels, levels), map(find_levels, numbers), codes_each):
+            offer = self.of_levels(reader, slots)
+            coded = [variable for variable in offer.variables if variable.code != "indicator"]
+            if variables := [attrs.evolve(variable, is_automatic=True) for variable in coded]:
+                yield attrs.evolve(offer, variables=variables, baseline=None)
+
     def _indicators(self, reader: Levels | Pair, counts: Array) -> list[Variable]:
         if self.options.codes is not None and "indicator" not in self.options.codes:
             return []
@@ -226,7 +246,7 @@ def _finished(fields: list[Field], scaled_by_outcome: bool) -> tuple[Field, ...]
     for at, name in zip(by_claim, safe_names([variables[at].name for at in by_claim])):
         old = variables[at]
         variables[at] = Variable(
-            name, old.source, old.code, old.which, old.saw_outcome or scaled_by_outcome, old.is_time
+            name, old.source, old.code, old.which, old.saw_outcome or scaled_by_outcome, old.is_time, old.is_automatic
         )
     renamed = iter(variables)
     return tuple(attrs.evolve(field, variables=tuple(islice(renamed, len(field.variables)))) for field in fields)

@@ -37,8 +37,8 @@ class Treat(Options, Learner):
     `codes` picks among clean, missing, indicator, prevalence, impact and (only on request) deviation. `smoothing` is
     a number of pseudo-rows. Levels with at least `min_fraction` of the rows get indicators, and those with at most
     `rare_count` rows are pooled. `collar` clips numbers at that quantile from each end; "auto" tames only wild ones.
-    `scale` centres each variable and puts it in the outcome's units. `interactions` are pairs of columns to code as
-    one. A time that was given by name is a predictor too, unless `time=False`.
+    `scale` centres each variable and puts it in the outcome's units. `interactions` are pairs or triples of columns
+    to code as one, or "auto". A time that was given by name is a predictor too, unless `time=False`.
 
     >>> table = pd.DataFrame({"shop": list("aabbaabb"), "size": [1, 2, 3, None] * 2, "sales": np.arange(8.0)})
     >>> cf.cross_apply(cf.treat(), cf.Task(table, "sales"), folds=2).columns.tolist()

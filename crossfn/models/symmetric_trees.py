@@ -1,0 +1,92 @@
+"""Trees that ask every row the same few questions, so that a tree is three small arrays and needs no recursion."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from crossfn.core.values import Array
+
+CUTS = 248  # of each column. With any offset below STRIDE, a row's rank among them still fits a byte
+STRIDE = 8  # a split tries every eighth cut, from a random offset
+BINS = (CUTS + STRIDE) // STRIDE
+
+
+class Trees(NamedTuple):
+    columns: Array  # trees by levels
+    cuts: Array
+    values: Array  # trees by leaves by scores
+
+    def part(self, start: int, stop: int) -> "Trees":
+        return Trees(self.columns[start:stop], self.cuts[start:stop], self.values[start:stop])
+
+    def total(self, by_column: Array) -> Array:
+        """The sum of the trees' values for each row of a table, given as columns by rows."""
+        trees, leaves, width = self.values.shape
+        places = leaves_of(by_column, self.columns, self.cuts) + leaves * np.arange(trees)[:, None]
+        return np.asarray(self.values.reshape(-1, width).take(places, axis=0).sum(axis=0))
+
+
+class Ranked(NamedTuple):
+    """A table as ranks: a value is above cut number c exactly if its rank is above c. A missing one is above all."""
+
+    cuts: Array  # columns by cuts
+    ranks: Array  # columns by rows
+
+
+def ranked(x: Array) -> Ranked:
+    cuts = np.array([_cuts(column) for column in x.T])
+    ranks = np.array([np.searchsorted(of_column, column) for of_column, column in zip(cuts, x.T)], dtype=np.uint8)
+    return Ranked(cuts, ranks)
+
+
+def _cuts(column: Array) -> Array:
+    """Halfway between neighbours, spread evenly over the distinct values if they are few, and else over the rows."""
+    present = np.sort(column[~np.isnan(column)])
+    distinct = np.unique(present)
+    if not len(distinct):
+        return np.full(CUTS, np.inf)
+    above = np.append(distinct[:-1] / 2 + distinct[1:] / 2, np.inf)
+    spread_over = distinct if len(distinct) < CUTS else present
+    places = np.arange(1, CUTS + 1) * len(spread_over) // (CUTS + STRIDE)
+    cuts = above[np.searchsorted(distinct, spread_over[places])]
+    cuts[-1] = np.inf
+    return np.asarray(cuts)
+
+
+def best_questions(
+    ranks: Array, pulls: Array, depth: int, ridge: float, random: np.random.Generator
+) -> tuple[Array, Array]:
+    """Each level's column, the best of a few drawn at random, and the number of its cut.
+
+    A row's pull is its gradient g plus i times its curvature h, so that one sum serves for both. A leaf with the sums
+    G and H gains G² / (H + ridge), and a question is chosen for its gain over all the leaves.
+    """
+    width = len(ranks)
+    offered = random.random((depth, width)).argsort()[:, : math.ceil(min(1.3 * width**0.5, width / 2))]
+    offsets = random.integers(STRIDE, size=depth)
+    leaf = np.zeros(len(pulls), dtype=np.intp)
+    columns, cuts = [], []
+    for level, (candidates, offset) in enumerate(zip(offered, offsets.tolist())):
+        bins = (ranks[candidates] + offset) // STRIDE
+        first_bin = leaf * BINS
+        sums = np.zeros((len(candidates), 2**level * BINS), dtype=complex)
+        for of_column, bin_of_row in zip(sums, bins):
+            np.add.at(of_column, first_bin + bin_of_row, pulls)
+        left = sums.reshape(len(candidates), -1, BINS).cumsum(axis=2)
+        right = left[:, :, -1:] - left
+        gains = left.real**2 / (left.imag + ridge) + right.real**2 / (right.imag + ridge)
+        best, last_left_bin = divmod(int(gains.sum(axis=1)[:, :-1].argmax()), BINS - 1)
+        leaf = 2 * leaf + (bins[best] > last_left_bin)
+        columns.append(int(candidates[best]))
+        cuts.append((last_left_bin + 1) * STRIDE - offset - 1)
+    return np.array(columns), np.array(cuts, dtype=np.uint8)
+
+
+def leaves_of(by_column: Array, columns: Array, cuts: Array) -> Array:
+    """For trees by levels of `columns` and `cuts`, trees by rows of leaves. Each answer is one bit of the leaf."""
+    leaves = np.zeros((len(columns), by_column.shape[1]), dtype=np.uint16)
+    for column, cut in zip(columns.T, cuts.T):
+        leaves *= 2
+        leaves += ~(by_column[column] <= cut[:, None])
+    return leaves

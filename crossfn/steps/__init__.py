@@ -1,0 +1,1 @@
+"""Steps that make new variables for the learner after them."""
