@@ -17,6 +17,8 @@ from sklearn.utils import all_estimators
 import crossfn as cf
 from crossfn.adapters import boosters, resampling
 from crossfn.adapters.anatomy import estimator_type
+from crossfn.models import hist_estimators
+from crossfn.models.noise import WINDOW, NoiseFloor
 
 X = np.random.default_rng(0).normal(size=(100, 3))
 Y = X[:, 0] + X[:, 1] ** 2
@@ -31,6 +33,8 @@ SOURCES = {path: path.read_text(encoding="utf-8") for path in Path(cf.__file__).
         ("._estimator_type", "anatomy.py"),
         ("sklearn.tree._tree", "tree.py"),
         ("check_input=", "tree.py"),
+        ("._predictors", "hist_estimators.py"),
+        ("_should_stop", "hist_estimators.py"),
         ("leaf_value=", "boosters.py"),
     ],
 )
@@ -90,3 +94,18 @@ def test_boosters_py_catboost_picks_its_rate_by_the_steps_and_not_by_the_columns
 
     assert rate(300, X) == rate(300, X[:, :1])
     assert rate(300, X) != rate(200, X)
+
+
+def test_hist_estimators_py_a_booster_asks_when_to_stop_and_keeps_its_trees_in_order():
+    estimator = hist_estimators.Regressor(max_iter=50, early_stopping=True, validation_fraction=None)
+    estimator.floor, estimator.omitted = NoiseFloor(np.inf, np.inf, for_classes=False), 0.0
+    assert estimator.fit(X, Y).n_iter_ == WINDOW
+    assert -estimator.train_score_[0] == pytest.approx(Y.var() / 2)
+    assert hist_estimators.after(estimator, 3).predict(X) == pytest.approx(list(estimator.staged_predict(X))[2])
+
+
+def test_hist_boost_py_scikit_learns_poisson_loss_omits_what_no_prediction_changes():
+    counts = np.arange(100.0) % 7
+    model = cf.hist_boost(loss="poisson").fit(cf.Task(X, counts, kind="regression"))
+    deviance = metrics.mean_poisson_deviance(counts, np.full(100, counts.mean()))
+    assert model.omitted - model.train_score_[0] == pytest.approx(deviance / 2)

@@ -14,6 +14,7 @@ from crossfn.ensembles.bag import extra_trees
 from crossfn.ensembles.steady import steady
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import mean
+from crossfn.models.dropout import dropout_net
 from crossfn.models.hist_boost import LOSS_NAMES, hist_boost
 from crossfn.models.linear import linear
 from crossfn.models.symmetric_boost import symmetric_boost
@@ -44,8 +45,8 @@ def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learne
     trees = extra_trees(20, 0.8, min_samples_split=3, replace=False, fraction="auto")
     members = {
         "mean": mean(smooth),
-        "linear": columns(codes=FOR_LINES, trend=False) >> path(linear(loss=smooth), at=[1000, 30, 1]),
-        "additive": columns(codes=FOR_LINES) >> splines() >> path(linear(loss=smooth)),
+        "linear": columns(codes=FOR_LINES, trend=False) >> path(linear(loss=smooth), at=[100, 1]),
+        "additive": columns(codes=FOR_LINES) >> splines() >> path(linear(loss=smooth), at=[1000, 100, 10, 1, 0.1]),
         "extra_trees": columns(codes=FOR_TREES, trend=False) >> trees,
         "hist_boost": columns(codes=FOR_TREES) >> path(hist_boost(loss=binned), at=[6, 12, 25, 50, 100, 200, 400]),
         "symmetric_boost": columns(codes=FOR_TREES) >> arithmetic() >> path(symmetric_boost(loss=smooth)),
@@ -53,8 +54,9 @@ def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learne
     if effort == 2:
         members["calm_boost"] = columns(codes=CALM) >> path(hist_boost(rate=0.1, loss=binned))
         members["interactions"] = columns(codes=[*FOR_TREES, "interaction"]) >> path(symmetric_boost(loss=smooth))
+        members["network"] = columns(codes=FOR_LINES) >> splines(0) >> dropout_net(keep=0.8, steps=1000)
     treatment = beside([treat(collar="auto", interactions="auto" if effort == 2 else ()), prose()])
-    folds = 10 if effort == 2 else None
+    folds = 8 if effort == 2 else None
     own = added_members(add, taken=members)
     expression = stack_behind(treatment, members, own, steady(loss), folds=folds, refit=_folds_are_uneven)
     return _Auto(expression.first, expression.last, expression.link, _written(effort, loss, own))

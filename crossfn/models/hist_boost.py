@@ -115,7 +115,7 @@ class HistBoost(Learner):
             min_samples_leaf=20 if isinstance(loss, Quantile) and len(task) >= 200 else 3,  # a leaf takes a quantile
             # Where a split may not use the column that matters, the time stands in for it, which fails on later rows.
             max_features=0.5 if task.times is None else 1.0,
-            max_bins=int(np.clip(8000 // task.x.shape[1], 32, 255)),  # each split costs a sweep over all the bins
+            max_bins=int(np.clip(20_000 // task.x.shape[1], 32, 255)),  # each split costs a sweep over all the bins
             l2_regularization=0.3,
             early_stopping=ends_itself,
             validation_fraction=None,

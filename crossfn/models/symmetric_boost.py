@@ -69,6 +69,8 @@ class SymmetricBoost(Learner):
             return Mean(self.loss).fit(task), 0
         depth = int(np.clip(round(np.log2(len(task)) / 2), 3, 8)) if self.depth == "auto" else self.depth
         start = loss.start(task.target, task.unit_weights(), outcome.width)
+        if self.steps == "auto":  # a few rows are soon learned by heart
+            steps = min(steps, 3 * len(task))
         booster = Booster(loss, start, depth, self.rate)
         trees, best = booster.grow(task.with_x(read(task.x)), self._witnesses(task), steps)
         return SymmetricModel(outcome, read, loss, start, trees), best

@@ -86,7 +86,7 @@ class Booster:
 
 def _slack(witnesses: int) -> float:
     """Further steps to wait for a better loss. Few witnesses can be wrong by chance, and their table is quick."""
-    return 30 + 120 * min(100 / witnesses, 1.0)
+    return 30 + 70 * min(100 / witnesses, 1.0)
 
 
 def _pulls(gradient: Array, curvature: Array, random: np.random.Generator) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 
 from crossfn.core.values import Array
 
-CUTS = 248  # of each column. With any offset below STRIDE, a row's rank among them still fits a byte
-STRIDE = 8  # a split tries every eighth cut, from a random offset
+CUTS = 240  # of each column. With any offset below STRIDE, a row's rank among them still fits a byte
+STRIDE = 16  # a split tries every sixteenth cut, from a random offset
 BINS = (CUTS + STRIDE) // STRIDE
 
 
@@ -48,10 +48,8 @@ def _cuts(column: Array) -> Array:
         return np.full(CUTS, np.inf)
     above = np.append(distinct[:-1] / 2 + distinct[1:] / 2, np.inf)
     spread_over = distinct if len(distinct) < CUTS else present
-    places = np.arange(1, CUTS + 1) * len(spread_over) // (CUTS + STRIDE)
-    cuts = above[np.searchsorted(distinct, spread_over[places])]
-    cuts[-1] = np.inf
-    return np.asarray(cuts)
+    places = (np.arange(1, CUTS + 1) * len(spread_over) - 1) // CUTS
+    return np.asarray(above[np.searchsorted(distinct, spread_over[places])])
 
 
 def best_questions(
