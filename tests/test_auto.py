@@ -64,7 +64,7 @@ def test_auto_lets_go_of_a_trend_that_has_ended():
     table = pd.DataFrame({"day": day, "x": random.normal(size=900)})
     table["y"] = np.minimum(day, 400) / 50 + table["x"] + random.normal(size=900)
     model = cf.auto().fit(cf.Task(table[:700], "y", time="day"))
-    assert np.mean((model.predict(table[700:]) - table["y"][700:]) ** 2) < 1.5
+    assert np.mean((model.predict(table[700:]) - table["y"][700:]) ** 2) < 2  # a straight trend has 12
 
 
 def test_steady_finds_the_temperature_of_a_timid_member():

@@ -48,8 +48,9 @@ def _cuts(column: Array) -> Array:
         return np.full(CUTS, np.inf)
     above = np.append(distinct[:-1] / 2 + distinct[1:] / 2, np.inf)
     spread_over = distinct if len(distinct) < CUTS else present
-    places = (np.arange(1, CUTS + 1) * len(spread_over) - 1) // CUTS
-    return np.asarray(above[np.searchsorted(distinct, spread_over[places])])
+    count = CUTS - STRIDE  # the last stride is infinite, so that missing values always have a bin to themselves
+    places = (np.arange(1, count + 1) * len(spread_over) - 1) // count
+    return np.append(above[np.searchsorted(distinct, spread_over[places])], np.full(STRIDE, np.inf))
 
 
 def best_questions(
