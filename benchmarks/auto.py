@@ -36,17 +36,16 @@ def run_peer(train, test):
 
 
 def run_auto(train, test):
-    roles = {"group": train.group, "time": train.time, "categorical": train.categorical, "kind": train.kind}
-    model = cf.auto().fit(cf.Task(train.x, train.y, **roles))
-    return model, model(test.x).to_numpy()
+    model = cf.auto().fit(train)
+    return model, model(test).to_numpy()
 
 
 def flattery(model, test):
     """By how many standard errors the leaderboard's best loss is below that member's loss on the fresh rows."""
     name = next(name for name in model.leaderboard.index if name in model.members)
-    member = cf.learner(lambda _, x: model.members[name](x))
-    everything = cf.Task(test.x, test.y, group=test.group, time=test.time, kind=test.kind)
-    fresh, claimed = cf.evaluate(member, everything).iloc[0], model.leaderboard.loc[name]
+    prediction = model.members[name](test)
+    member = cf.learner(lambda _, x: prediction.loc[x.index])
+    fresh, claimed = cf.evaluate(member, test).iloc[0], model.leaderboard.loc[name]
     return (fresh["loss"] - claimed["loss"]) / np.hypot(fresh["se"], claimed["se"])
 
 
@@ -70,4 +69,5 @@ def compare(reals):
 
 
 if __name__ == "__main__":
-    compare([real for real in tables.MESSY + tables.TUNING + tables.FRESH if real.name in sys.argv or not sys.argv[1:]])
+    every = tables.MESSY[1:] + tables.TUNING + tables.FRESH  # the flights are in benchmarks.scaling
+    compare([real for real in every if real.name in sys.argv or not sys.argv[1:]])

@@ -75,7 +75,7 @@ if __name__ == "__main__":
         train, test = real.split()
         np.random.seed(0)
         prepared = cf.cross_fit(cf.treat(), train)
-        encoded = [(prepared.frame, prepared.task.target, prepared.model(test.x))]
+        encoded = [(prepared.frame, prepared.task.target, prepared.model(test))]
         for encoder in peers(train).values():
             x = plain(train).reset_index(drop=True)
             encoded.append((encoder.fit_transform(x, train.target), train.target, encoder.transform(plain(test))))

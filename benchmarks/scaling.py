@@ -37,6 +37,13 @@ def thin(rows):
     return cf.Task(x, x @ np.linspace(-1, 1, 1000) + np.random.default_rng(0).normal(size=rows))
 
 
+def remarks(rows):
+    random = np.random.default_rng(0)
+    words = random.zipf(1.3, (rows, 10)) % 20_000
+    texts = [" ".join(map(str, some)) + " w" for some in words]
+    return cf.Task(pd.DataFrame({"remarks": texts}), (words == 3).any(axis=1) + random.normal(size=rows))
+
+
 def fit(learner):
     return lambda task: learner.fit(task)(task.x)
 
@@ -73,8 +80,15 @@ WORK = {
     "`boost(steps=20)`": (fit(cf.boost(steps=20)), numbers, 2),
     "`boost(componentwise())`": (fit(cf.boost(cf.componentwise())), numbers, 3),
     "`stop_early(hist_boost(50))`": (fit(cf.stop_early(cf.hist_boost(50))), numbers, 3),
+    "`symmetric_boost(50)`": (fit(cf.symmetric_boost(50)), numbers, 3),
+    "`best_of(path(hist_boost(50)))`": (fit(cf.best_of(cf.path(cf.hist_boost(50)))), numbers, 2),
+    "`linear(l1=1)`": (fit(cf.linear(l1=1)), numbers, 3),
+    '`linear(1.0, loss="absolute")`': (fit(cf.linear(1.0, loss="absolute")), numbers, 3),
+    "`splines() >> linear(1.0)`": (fit(cf.splines() >> cf.linear(1.0)), numbers, 3),
+    "`arithmetic()`": (fit(cf.arithmetic()), numbers, 3),
+    '`cross_fit(treat(interactions="auto"))`': (partial(cf.cross_fit, cf.treat(interactions="auto")), houses, 3),
+    "`cross_fit(prose())`, ten words a row": (partial(cf.cross_fit, cf.prose()), remarks, 2),
     "`dropout_net()`": (fit(cf.dropout_net()), numbers, 3),
-    "`auto()`": (fit(cf.auto()), houses, 2),
     "`audit` of `treat()`": (partial(cf.audit, TREAT), houses, 2),
 }
 
@@ -157,7 +171,7 @@ def flights():
     train, test = tables.MESSY[0].split()
     spent, model = timed(lambda: cf.auto().fit(train))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    losses = [f"{held_out_loss(test, one(test.x)):.4f}" for one in (model, cf.mean().fit(train))]
+    losses = [f"{held_out_loss(test, one(test)):.4f}" for one in (model, cf.mean().fit(train))]
     header("Rows", "Time", "Peak memory of the process", "December's log loss", "The same for `mean()`")
     row(f"{len(train):,}", seconds(spent), f"{peak:,.0f} MB", *losses)
 

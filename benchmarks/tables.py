@@ -83,7 +83,7 @@ MESSY = [
     Real("modeldata", "credit_data", "Status"),
     Real("mlmRev", "Chem97", "score", "student gcsecnt", "lea", {"group": "school", **CLASSES}),
 ]
-# auto()'s library was chosen on the messy tables, these, and seven of the sets of benchmarks.breiman.
+# auto()'s library was chosen on the messy tables, these, and those of benchmarks.arena.
 TUNING = [
     Real("ggplot2", "diamonds", "log(price)"),
     Real("modeldata", "mlc_churn", "churn"),

@@ -278,15 +278,9 @@ def importing():
     report("`import crossfn`", "`import pandas`", 0.77, times)
 
 
-def auto():
-    from benchmarks.auto import compare
-
-    compare(tables.MESSY + tables.TUNING + tables.FRESH)
-
-
 PARTS = {
     part.__name__: part
-    for part in (core, treatments, text, pyvtreat, stacks, workers, forests, boosting, boosters, importing, auto)
+    for part in (core, treatments, text, pyvtreat, stacks, workers, forests, boosting, boosters, importing)
 }
 
 if __name__ == "__main__":
