@@ -1,5 +1,7 @@
 """Later batches: levels that are spelled otherwise, and drift."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,6 +61,11 @@ def test_levels_that_training_tells_apart_stay_apart_and_match_nothing_else():
     assert model(later)["c_prevalence"].tolist() == [0.25, 0.5, 0, 0.25]
 
 
+@functools.cache
+def fitted(learner):
+    return learner.fit(TASK)
+
+
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
@@ -72,7 +79,7 @@ def test_levels_that_training_tells_apart_stay_apart_and_match_nothing_else():
 )
 @pytest.mark.parametrize("learner", [cf.treat(), LINEAR, cf.auto(), cf.bag(LINEAR, 2)], ids=lambda one: one.label())
 def test_a_batch_that_is_far_from_training_gets_one_warning(learner, changed, message):
-    model = learner.fit(TASK)
+    model = fitted(learner)
     model(LATER), model(LATER[:7])
     with pytest.warns(cf.DataWarning, match=message) as caught:
         model(LATER.assign(**changed))
@@ -119,7 +126,7 @@ def test_drift_has_the_shares_beside_trainings():
         cf.columns(["member", "spend"]) >> LINEAR,
         cf.stop_early(cf.treat() >> cf.boost(steps=2)),
     ):
-        drift = learner.fit(TASK).drift(batch)
+        drift = fitted(learner).drift(batch)
         assert drift.loc["member"].tolist() == [0.25, 0, 0.25, 0, 0, 0]
         assert drift.loc["spend"].tolist() == pytest.approx([0, 0, 0.2, 0, 0.2, 0.02], abs=0.003)
     with pytest.raises(TypeError, match="treat"):
@@ -129,7 +136,7 @@ def test_drift_has_the_shares_beside_trainings():
 def test_any_model_shows_how_it_reads_each_column():
     expected = ["number", "levels", "levels", "levels", "number", "dropped"]
     for learner in (cf.auto(), cf.bag(LINEAR, 2), cf.boost(LINEAR, steps=1), cf.super_learner([LINEAR, cf.mean()])):
-        readings = learner.fit(TASK).readings()
+        readings = fitted(learner).readings()
         assert readings["read_as"].to_dict() == dict(zip(TRAIN, expected))
         assert readings.loc["same", "note"] == "it is constant"
     for last, read_as in ((cf.forest(2), "number"), (Ridge(), "as it is")):

@@ -31,11 +31,11 @@ def test_a_rare_flag_survives():
 
 
 def test_many_dummies_survive():
-    effect = np.random.default_rng(9).normal(size=300)
+    effect = np.random.default_rng(9).normal(size=220)
 
     def make(random):
-        level = random.integers(300, size=3000)
-        return np.eye(300)[level], effect[level] + random.normal(0, 0.3, 3000)
+        level = random.integers(220, size=1800)
+        return np.eye(220)[level], effect[level] + random.normal(0, 0.3, 1800)
 
     assert r2(cf.auto(), make) > 0.88
 

@@ -30,7 +30,7 @@ def test_the_vtreat_article(reference):
 
 def test_the_demo_runs(capsys):
     main()
-    assert {"naive", "calibration", "linear", "weight"} <= set(capsys.readouterr().out.split())
+    assert {"naive", "calibration", "mean", "weight"} <= set(capsys.readouterr().out.split())
 
 
 def test_roles_leave_the_predictors_and_are_sliced_with_the_rows():

@@ -20,6 +20,8 @@ def nested_settings(learner: Learner, prefix: str = "") -> dict[str, object]:
         settings[prefix + name] = part
         if isinstance(part, Learner):
             settings |= nested_settings(part, f"{prefix}{name}__")
+    for step in _steps_side_by_side(learner).values():
+        settings = nested_settings(step, prefix) | settings
     return settings
 
 
@@ -33,9 +35,17 @@ def with_setting(learner: Learner, path: str, value: object) -> Learner:
         parts[name] = with_setting(part, rest, value)
     elif not rest and name in parts:
         parts[name] = value
+    elif owners := [key for key, step in _steps_side_by_side(learner).items() if name in step.learners]:
+        parts[owners[0]] = with_setting(_steps_side_by_side(learner)[owners[0]], path, value)
     else:
         raise ValueError(f"{learner!r} has no setting {path!r}. It has {listing(nested_settings(learner), 20)}.")
     return _rebuilt(learner, parts)
+
+
+def _steps_side_by_side(learner: Learner) -> dict[str, Beside]:
+    """The steps of a chain that are several at once. Each goes by its own name."""
+    parts = _parts(learner) if isinstance(learner, Chain) else {}
+    return {name: part for name, part in parts.items() if isinstance(part, Beside) and not part.has_predictor()}
 
 
 def _parts(learner: Learner) -> dict[str, object]:

@@ -7,8 +7,6 @@ from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model
 
-MOST_PATH_STEPS = 800  # of a booster that ends itself
-
 
 @runtime_checkable
 class Stepwise(Protocol):

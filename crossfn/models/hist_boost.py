@@ -9,21 +9,18 @@ import numpy as np
 from crossfn.adapters.estimators import EstimatorModel
 from crossfn.core.process import one_thread
 from crossfn.core.values import between
-from crossfn.data.numbers import Numbers
-from crossfn.data.tables import as_frame
 from crossfn.data.task import Task
-from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model
-from crossfn.learning.steps import MOST_PATH_STEPS, doubling, whole_steps
+from crossfn.learning.steps import whole_steps
+from crossfn.models.boosted_trees import BoostedTrees
 from crossfn.models.noise import NoiseFloor
 from crossfn.models.symmetric_boost import SymmetricBoost
-from crossfn.scoring.losses import Absolute, Log, Loss, LossLike, Poisson, Quantile, Squared, loss_to_fit
+from crossfn.scoring.losses import Absolute, Log, Loss, Poisson, Quantile, Squared, loss_to_fit
 
 if TYPE_CHECKING:
     from crossfn.models.hist_estimators import Classifier, Regressor
 
-MOST_STEPS = 200
 MOST_STEPS_FOR_MANY_CLASSES = 90  # where each step is a tree a class
 MOST_TREES = 2400  # on a path that ends itself
 MOST_CLASSES = 10  # that get a tree each
@@ -37,7 +34,7 @@ LOSS_NAMES: dict[type[Loss], str] = {
 
 
 @attrs.frozen(eq=False, repr=False)
-class HistBoost(Learner):
+class HistBoost(BoostedTrees):
     """Boosted trees on binned numbers: the booster for large tables. It takes missing values.
 
     It holds out no rows of its own, so it cannot split a group or look ahead. `steps="auto"` goes on, up to a limit,
@@ -50,17 +47,11 @@ class HistBoost(Learner):
     """
 
     spelling = "hist_boost"
-    steps: int | Literal["auto"] = attrs.field(default="auto", validator=between(1, whole=True, also=["auto"]))
+    most_auto_steps = 200
     leaves: int | Literal["auto"] = attrs.field(
         default="auto", kw_only=True, validator=between(2, whole=True, also=["auto"])
     )
     rate: float = attrs.field(default=0.2, kw_only=True, validator=between(0, strict=True))
-
-    loss: LossLike = attrs.field(default=None, kw_only=True)
-
-    @property
-    def judged_by(self) -> LossLike:
-        return self.loss
 
     def fit(self, task: Task) -> Model:
         if len(task.classes) > MOST_CLASSES:
@@ -77,8 +68,7 @@ class HistBoost(Learner):
         outcome = task.need_outcome("hist_boost()")
         loss = self._loss(task)
         steps = whole_steps(values)
-        read = Numbers.of(as_frame(task.x), task.categorical, "hist_boost", missing=True)
-        read = read.holding_time(task.x, task.notes)
+        read = self.numbers(task)
         if not task.x.shape[1] or not np.ptp(task.target):
             return [Mean(self.loss).fit(task)] * len(steps)
         task = task.with_coarse_weights()
@@ -132,15 +122,6 @@ class HistBoost(Learner):
     def _with_shared_trees(self) -> SymmetricBoost:
         depth: int | Literal["auto"] = "auto" if self.leaves == "auto" else min((self.leaves - 1).bit_length(), 12)
         return SymmetricBoost(self.steps, depth=depth, rate=self.rate, loss=self.loss)
-
-    def usual_path(self) -> Sequence[float]:
-        return doubling(MOST_PATH_STEPS if self.steps == "auto" else self.steps)
-
-    def most_steps(self) -> int:
-        return MOST_STEPS if self.steps == "auto" else self.steps
-
-    def with_steps(self, steps: int) -> Learner:
-        return attrs.evolve(self, steps=steps) if steps else Mean(self.loss)
 
 
 hist_boost = HistBoost

@@ -8,24 +8,22 @@ import numpy as np
 
 from crossfn.core.plans import Holdout
 from crossfn.core.values import Array, between
-from crossfn.data.numbers import Numbers
-from crossfn.data.tables import Table, as_frame
+from crossfn.data.tables import Table
 from crossfn.data.task import Task
-from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, Predictor, Stages
-from crossfn.learning.steps import MOST_PATH_STEPS, doubling, whole_steps
+from crossfn.learning.steps import whole_steps
+from crossfn.models.boosted_trees import BoostedTrees
 from crossfn.models.symmetric_growth import Booster
 from crossfn.models.symmetric_trees import Trees
-from crossfn.scoring.losses import Loss, LossLike, loss_to_fit
+from crossfn.scoring.losses import Loss, loss_to_fit
 
-MOST_STEPS = 400
 WITNESSES = 0.15  # of the rows
 LEAST_ROWS = 20  # to spare any
 
 
 @attrs.frozen(eq=False, repr=False)
-class SymmetricBoost(Learner):
+class SymmetricBoost(BoostedTrees):
     """Boosted trees that ask the same question all across a level, as CatBoost's do. It takes missing values.
 
     It is smoother than `hist_boost`, takes any `loss` with a gradient, and stays quick with many classes.
@@ -37,16 +35,11 @@ class SymmetricBoost(Learner):
     """
 
     spelling = "symmetric_boost"
-    steps: int | Literal["auto"] = attrs.field(default="auto", validator=between(1, whole=True, also=["auto"]))
+    most_auto_steps = 400
     depth: int | Literal["auto"] = attrs.field(
         default="auto", kw_only=True, validator=between(1, 12, whole=True, also=["auto"])
     )
     rate: float = attrs.field(default=0.1, kw_only=True, validator=between(0, strict=True))
-    loss: LossLike = attrs.field(default=None, kw_only=True)
-
-    @property
-    def judged_by(self) -> LossLike:
-        return self.loss
 
     def fit(self, task: Task) -> Model:
         model, best = self._fit(task, self.most_steps())
@@ -60,8 +53,7 @@ class SymmetricBoost(Learner):
     def _fit(self, task: Task, steps: int) -> tuple[Model, int]:
         """The longest model, and the best number of steps as far as this fit can tell."""
         outcome = task.need_outcome("symmetric_boost()")
-        read = Numbers.of(as_frame(task.x), task.categorical, "symmetric_boost", missing=True)
-        read = read.holding_time(task.x, task.notes)
+        read = self.numbers(task)
         if len(task.classes) == 1:
             return Mean().fit(task), 0
         loss = loss_to_fit(self.loss, outcome, task.target, "symmetric_boost")
@@ -82,15 +74,6 @@ class SymmetricBoost(Learner):
         if self.steps == "auto" and is_enough:
             is_witness[Holdout(WITNESSES)(task)[0].apply] = True
         return is_witness
-
-    def usual_path(self) -> Sequence[float]:
-        return doubling(MOST_PATH_STEPS if self.steps == "auto" else self.steps)
-
-    def most_steps(self) -> int:
-        return MOST_STEPS if self.steps == "auto" else self.steps
-
-    def with_steps(self, steps: int) -> Learner:
-        return attrs.evolve(self, steps=steps) if steps else Mean(self.loss)
 
 
 symmetric_boost = SymmetricBoost
