@@ -57,7 +57,7 @@ def search(mean_loss: Callable[[Array], float], count: int) -> Array:
     from scipy.optimize import LinearConstraint, minimize
 
     best_corner = min(np.eye(count), key=mean_loss)
-    unit = mean_loss(best_corner) or 1.0
+    unit = abs(mean_loss(best_corner)) or 1.0
     result = minimize(
         lambda weights: mean_loss(weights) / unit,
         (best_corner + 1 / count) / 2,
