@@ -125,3 +125,28 @@ class Twice(cf.Loss):
 def test_a_loss_with_its_own_gradient_is_followed(make):
     ours, usual = (make(loss=loss).fit(cf.Task(X, Y)).predict(X) for loss in (Twice(), None))
     assert ours.to_numpy() == pytest.approx(usual.to_numpy(), abs=1e-3)
+
+
+def test_boosting_a_users_loss_does_not_depend_on_the_units():
+    small, large = (cf.boost(loss=Twice(), steps=9).fit(cf.Task(X, Y * unit)).predict(X) for unit in (1, 1000))
+    assert large.to_numpy() == pytest.approx(1000 * small.to_numpy(), rel=0.01)
+
+
+@pytest.mark.parametrize("make", [cf.hist_boost, cf.symmetric_boost, cf.boost])
+@pytest.mark.parametrize("loss", ["absolute", cf.quantile(0.3)], ids=str)
+def test_a_quantile_is_learned_where_most_outcomes_are_zero(make, loss):
+    hinge = 5 * np.maximum(X[:, 0] - 0.3, 0)
+    prediction = make(loss=loss).fit(cf.Task(X[:, :2], hinge)).predict(X[:, :2])
+    assert np.mean(np.abs(prediction - hinge)) < 0.3 * hinge.mean()
+
+
+def test_the_best_constant_and_steady_go_by_any_loss_whatever_its_fixed_part():
+    def cost(y, prediction):
+        return 1000 + np.abs(y - prediction)
+
+    task = cf.Task(X[:299], np.exp(SIGNAL[:299]))
+    assert cf.mean(cost).fit(task).value == pytest.approx(task.y.median(), abs=1e-3)
+    boards = [
+        cf.stack([cf.mean(), cf.linear(1.0)], cf.steady(loss)).fit(task).leaderboard for loss in (cost, "absolute")
+    ]
+    assert boards[0]["weight"].to_numpy() == pytest.approx(boards[1]["weight"].to_numpy(), abs=0.01)

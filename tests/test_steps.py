@@ -122,3 +122,30 @@ def test_drop_and_keep_go_by_a_column_and_by_what_was_made_of_it():
     for step in (cf.columns(drop="nope"), cf.screen(keep="nope")):
         with pytest.raises(ValueError, match="found no predictor 'nope'"):
             used(cf.treat(), step)
+
+
+@pytest.mark.parametrize(
+    "making",
+    [cf.treat() >> cf.arithmetic(), cf.treat() >> cf.splines(1), cf.treat(interactions=[("a", "secret code")])],
+    ids=repr,
+)
+def test_drop_takes_away_all_that_was_made_from_a_column(making):
+    task = cf.Task(CODES.rename(columns={"b": "secret code"}), BY_TRIPLE)
+    names = (making >> cf.columns(drop="secret code") >> cf.linear(1.0)).fit(task).coef.index
+    assert "a" in names
+    assert not names.str.contains("secret").any()
+
+
+def test_dropping_nothing_keeps_everything_and_a_time_still_obeys_the_treatment():
+    task = cf.Task(REVIEWS[["size", "day"]], MOOD, time="day")
+    assert list((cf.columns(drop=[]) >> cf.treat()).fit(task)(task)) == ["size", "day"]
+    assert list((cf.columns(drop=[]) >> cf.treat(time=False)).fit(task)(task)) == ["size"]
+    with pytest.raises(ValueError, match="the code 'knots'"):
+        (cf.treat() >> cf.columns(codes="knots")).fit(task)
+
+
+def test_prose_keeps_its_code_under_a_taken_name_and_takes_an_array():
+    table = REVIEWS.assign(note_words=RANDOM.normal(size=300))
+    model = (cf.beside([cf.treat(), cf.prose()]) >> cf.columns(codes="words") >> cf.linear()).fit(cf.Task(table, MOOD))
+    assert model.coef.index.tolist() == ["prose_note_words"]
+    assert model.predict(table.to_numpy()).tolist() == model.predict(table).tolist()

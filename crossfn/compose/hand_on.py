@@ -4,7 +4,6 @@ from functools import reduce
 
 import attrs
 import numpy as np
-import toolz
 
 from crossfn.adapters.transformers import Transformer
 from crossfn.compose.beside import Beside
@@ -75,8 +74,11 @@ def _each_branch(branches: Beside, task: Task, link: Link) -> Handed:
     outputs = {}
     for name, part in handed.items():
         outputs[name] = under_name(name, models[name], part[np.isin(places[name], common)].x)
-    notes = toolz.merge(part.notes for part in handed.values())
-    return task[common].handed(side_by_side(outputs), notes), SideBySide(models)
+    table = side_by_side(outputs)
+    # By position, since a column whose name was taken has a new one.
+    said = [handed[name].notes.get(column) for name, output in outputs.items() for column in names_of(output)]
+    notes = {column: note for column, note in zip(names_of(table), said) if note is not None}
+    return task[common].handed(table, notes), SideBySide(models)
 
 
 def _places(part: Task, whole: Task) -> Array:

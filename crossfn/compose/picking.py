@@ -3,11 +3,13 @@
 from collections.abc import Hashable
 
 import attrs
+from attrs.converters import optional
 
 from crossfn.core.values import BARE, as_names, listing
 from crossfn.data.names import Inputs
 from crossfn.data.tables import names_of
 from crossfn.data.task import Task
+from crossfn.data.variable import KINDS
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.picked import Picked, named_columns
 
@@ -28,7 +30,7 @@ class Columns(Learner):
     is_cached = False
     names: tuple[Hashable, ...] = attrs.field(default=(), converter=as_names, metadata=BARE)
     codes: tuple[Hashable, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
-    drop: tuple[Hashable, ...] = attrs.field(default=(), converter=as_names, kw_only=True)
+    drop: tuple[Hashable, ...] | None = attrs.field(default=None, converter=optional(as_names), kw_only=True)
     trend: bool = attrs.field(default=True, kw_only=True)
 
     @property
@@ -40,13 +42,15 @@ class Columns(Learner):
         return True
 
     def fit(self, task: Task) -> Picked:
-        is_all_but = (bool(self.drop) or not self.trend) and not self.names and not self.codes
+        is_all_but = (self.drop is not None or not self.trend) and not self.names and not self.codes
         table = task.table if is_all_but or task.role_names.get("time") in self.names else task.x
         present = names_of(table)
         if absent := [name for name in self.names if name not in present]:
             raise ValueError(f"columns() found no predictor {listing(absent)}. The predictors are {listing(present)}.")
         if self.codes and len(present) and not task.notes:
             raise ValueError("columns(codes=...) picks among a treatment's variables. Put treat() >> in front.")
+        if unknown := [code for code in self.codes if code not in KINDS]:
+            raise ValueError(f"columns() got the code {listing(unknown)}. Pass some of {listing(KINDS, 12)}.")
         coded = [name for name, note in task.notes.items() if note.kind in self.codes]
         picked = present.tolist() if is_all_but else dict.fromkeys([*self.names, *coded])
         left_out = self._left_out(task)
@@ -54,7 +58,7 @@ class Columns(Learner):
         return Picked(Inputs.of(table), present[present.get_indexer(wanted)])
 
     def _left_out(self, task: Task) -> set[Hashable]:
-        left_out = set(self.drop)
+        left_out = set(self.drop or ())
         if self.drop:
             left_out.update(names_of(task.x)[named_columns(task, self.drop, "columns")])
         if not self.trend:

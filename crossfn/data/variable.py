@@ -1,9 +1,12 @@
 """What the step that made a column says of it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeAlias
 
 import attrs
+
+CODES = ("clean", "missing", "indicator", "prevalence", "impact", "deviation")  # of a treatment
+KINDS = (*CODES, "interaction", "knot", "ratio", "product", "difference", "words")
 
 
 @attrs.frozen
@@ -15,6 +18,7 @@ class Variable:
     saw_outcome: bool = False
     is_time: bool = False  # the task's time itself, which every new row lies beyond
     is_automatic: bool = False  # one of the interactions that a treatment chose
+    made_from: tuple[Hashable, ...] = ()  # the columns behind it, where `source` is not the only one
 
     @property
     def kind(self) -> str:
@@ -23,3 +27,13 @@ class Variable:
 
 
 Notes: TypeAlias = Mapping[Hashable, Variable]  # by column name
+
+
+def origins(names: Iterable[Hashable], notes: Notes) -> tuple[Hashable, ...]:
+    """The columns `names`, and all that they were made from."""
+    found = []
+    for name in names:
+        found.append(name)
+        if name in notes:
+            found += [notes[name].source, *notes[name].made_from]
+    return tuple(found)

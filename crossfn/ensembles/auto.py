@@ -41,19 +41,21 @@ def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learne
     """
     if effort not in (1, 2):
         raise ValueError(f"auto() got effort={effort!r}. Pass 1, or 2 for the thorough one.")
-    smooth, binned = _for_members(loss)
+    for_lines, for_symmetric, for_hist = _for_members(loss)
     trees = extra_trees(20, 0.8, min_samples_split=3, replace=False, fraction="auto")
     members = {
-        "mean": mean(smooth),
-        "linear": columns(codes=FOR_LINES, trend=False) >> path(linear(loss=smooth), at=[100, 1]),
-        "additive": columns(codes=FOR_LINES) >> splines() >> path(linear(loss=smooth), at=[1000, 100, 10, 1, 0.1]),
+        "mean": mean(loss),
+        "linear": columns(codes=FOR_LINES, trend=False) >> path(linear(loss=for_lines), at=[100, 1]),
+        "additive": columns(codes=FOR_LINES) >> splines() >> path(linear(loss=for_lines), at=[1000, 100, 10, 1, 0.1]),
         "extra_trees": columns(codes=FOR_TREES, trend=False) >> trees,
-        "hist_boost": columns(codes=FOR_TREES) >> path(hist_boost(loss=binned), at=[6, 12, 25, 50, 100, 200, 400]),
-        "symmetric_boost": columns(codes=FOR_TREES) >> arithmetic() >> path(symmetric_boost(loss=smooth)),
+        "hist_boost": columns(codes=FOR_TREES) >> path(hist_boost(loss=for_hist), at=[6, 12, 25, 50, 100, 200, 400]),
+        "symmetric_boost": columns(codes=FOR_TREES) >> arithmetic() >> path(symmetric_boost(loss=for_symmetric)),
     }
     if effort == 2:
-        members["calm_boost"] = columns(codes=CALM) >> path(hist_boost(rate=0.1, loss=binned))
-        members["interactions"] = columns(codes=[*FOR_TREES, "interaction"]) >> path(symmetric_boost(loss=smooth))
+        members["calm_boost"] = columns(codes=CALM) >> path(hist_boost(rate=0.1, loss=for_hist))
+        members["interactions"] = columns(codes=[*FOR_TREES, "interaction"]) >> path(
+            symmetric_boost(loss=for_symmetric)
+        )
         members["network"] = columns(codes=FOR_LINES) >> splines(0) >> dropout_net(keep=0.8, steps=1000)
     treatment = beside([treat(collar="auto", interactions="auto" if effort == 2 else ()), prose()])
     folds = 8 if effort == 2 else None
@@ -62,12 +64,11 @@ def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learne
     return _Auto(expression.first, expression.last, expression.link, _written(effort, loss, own))
 
 
-def _for_members(loss: LossLike) -> tuple[LossLike, LossLike]:
-    """The loss for the members that follow any gradient, and for `hist_boost`. None where they cannot fit it."""
+def _for_members(loss: LossLike) -> list[LossLike]:
+    """The loss for `linear`, for `symmetric_boost` and for `hist_boost`. None for each that cannot fit it."""
     known = Squared() if loss is None else as_loss(loss)
-    if isinstance(known, Squared) or not known.has_gradient:
-        return None, None
-    return loss, loss if type(known) in LOSS_NAMES else None
+    can_fit = [known.has_gradient, known.can_boost, type(known) in LOSS_NAMES]
+    return [loss if can and not isinstance(known, Squared) else None for can in can_fit]
 
 
 def _folds_are_uneven(task: Task) -> bool:

@@ -59,7 +59,7 @@ class Boost(Learner):
         score = np.tile(start, (len(task), 1))
         rounds = []
         for step in range(1, self.steps + 1):
-            downhill = -loss.gradient(y, score)
+            downhill = -loss.derivatives(y, score)[0]
             models = [base.fit(reseed(data.replace(target=column), step)) for column in downhill.T]
             direction = _direction(models, data.table, read)
             sizes = self.rate * loss.step(y, weights, score, direction)

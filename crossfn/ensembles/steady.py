@@ -9,7 +9,7 @@ from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.ensembles import simplex
 from crossfn.ensembles.combiners import Blend, Convex
-from crossfn.scoring.losses import LEAST_PROBABILITY, Log
+from crossfn.scoring.losses import LEAST_PROBABILITY, Log, Squared
 
 RECENCY = 3.0  # each fifth of the time counts this many times the one before
 ROWS_FOR_RECENCY = 500  # with fewer, the latest rows alone are too few to judge by
@@ -43,7 +43,10 @@ class Steady(Convex):
         weights = Convex.weigh(self, predictions, task)
         flattest = simplex.corner(len(predictions), int(predictions.var(axis=1).sum(axis=1).argmin()))
         loss, shares = self._loss(task), task.shares()
-        blended, flat = (shares @ loss(task.target, np.tensordot(w, predictions, 1)) for w in (weights, flattest))
+        losses = np.array([loss(task.target, np.tensordot(w, predictions, 1)) for w in (weights, flattest)])
+        if not isinstance(loss, Log | Squared):  # a user's loss may have a fixed part, which no prediction can change
+            losses -= losses.min()
+        blended, flat = losses @ shares
         if not 0 < blended < flat:
             return weights
         gain = _effective_rows(task) * np.log(flat / blended)

@@ -50,10 +50,10 @@ class ColumnRead:
 
 
 def readings_table(reads: Iterable[ColumnRead]) -> pd.DataFrame:
-    """A column that several parts of a model read is shown as the first that uses it reads it."""
+    """A column that several parts of a model read is shown as the first that uses it reads it, or as words."""
     shown: dict[Hashable, ColumnRead] = {}
     for read in reads:
-        if read.name not in shown or shown[read.name].read_as == "dropped":
+        if read.name not in shown or shown[read.name].read_as == "dropped" or read.read_as == "words":
             shown[read.name] = read
     rows = [(read.read_as, read.note) for read in shown.values()]
     return pd.DataFrame(rows, _column_index(shown), ["read_as", "note"])

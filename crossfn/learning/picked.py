@@ -11,6 +11,7 @@ from crossfn.core.values import Array, listing
 from crossfn.data.names import Inputs, locate
 from crossfn.data.tables import Table, as_frame, index_of, names_of
 from crossfn.data.task import Task
+from crossfn.data.variable import origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.model import Model
 
@@ -36,11 +37,11 @@ class Picked(Model):
 
 
 def named_columns(task: Task, names: Sequence[Hashable], who: str) -> Array:
-    """A mask of the predictors that are among `names`, or that a treatment made from one of them."""
+    """A mask of the predictors that are among `names`, or that an earlier step made from one of them."""
     present = names_of(task.x).tolist()
-    sources = [task.notes[name].source if name in task.notes else name for name in present]
+    behind = [origins([name], task.notes) for name in present]
     # An earlier step may have dropped a column in this fold alone, as a treatment does a constant one.
-    known = {*present, *sources, task.role_names.get("time")}.union(*task.earlier_columns)
+    known = {task.role_names.get("time")}.union(*behind, *task.earlier_columns)
     if absent := [name for name in names if name not in known]:
         raise ValueError(f"{who}() found no predictor {listing(absent)}. The predictors are {listing(present)}.")
-    return np.array([name in names or source in names for name, source in zip(present, sources)], dtype=bool)
+    return np.array([not set(names).isdisjoint(columns) for columns in behind], dtype=bool)

@@ -77,6 +77,8 @@ class HistBoost(BoostedTrees):
         if is_empty.any():  # scikit-learn finds no bins for such a column. It never splits on a constant one either
             x = np.where(is_empty, 0, x)
         present, y = np.unique(task.target, return_inverse=True) if task.classes else (None, task.target)
+        if isinstance(loss, Quantile):  # scikit-learn takes a tie for a miss, so with many ties it finds no split
+            y = y + 1e-9 * np.ptp(y) * np.random.default_rng(task.seed).normal(size=len(y))
         estimator = self._estimator(task, loss, max(*steps, 1))
         with one_thread(when=x.size < 200_000):
             estimator.fit(x, y, None if task.weights is None else task.unit_weights())

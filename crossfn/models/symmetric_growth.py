@@ -11,7 +11,7 @@ from crossfn.core.progress import tick
 from crossfn.core.values import Array
 from crossfn.data.task import Task
 from crossfn.models.symmetric_trees import Trees, best_questions, leaves_of, ranked
-from crossfn.scoring.losses import Log, Loss, Poisson, Quantile
+from crossfn.scoring.losses import Log, Loss, Quantile
 
 MOST_ROWS = 8000  # that choose one tree's questions
 LONGEST_STEP = 10.0  # on the log scale, where a leaf with next to no curvature would overshoot
@@ -62,11 +62,7 @@ class Booster:
         return Trees(*map(np.array, zip(*trees))), best
 
     def _derivatives(self, y: Array, weights: Array, score: Array) -> tuple[Array, Array]:
-        """The pinball loss has no curvature. Its leaves give only a direction, and a line search gives the step."""
-        if isinstance(self.loss, Quantile):
-            gradient, curvature = self.loss.gradient(y, score), np.ones_like(score)
-        else:
-            gradient, curvature = self.loss.derivatives(y, score)
+        gradient, curvature = self.loss.derivatives(y, score)
         return gradient * weights[:, None], curvature * weights[:, None]
 
     def _leaves(
@@ -79,7 +75,7 @@ class Booster:
         values = np.reshape(-gradient / (curvature + ridge), (-1, width))
         if isinstance(self.loss, Quantile):
             values *= self.loss.step(y, weights, score, values[leaf])
-        if isinstance(self.loss, Log | Poisson):
+        if self.loss.has_link:
             values = values.clip(-LONGEST_STEP, LONGEST_STEP)
         return np.asarray(self.rate * values)
 

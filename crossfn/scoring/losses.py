@@ -30,6 +30,15 @@ class Loss(Recipe):
     def has_gradient(self) -> bool:
         return type(self).gradient is not Loss.gradient
 
+    @property
+    def has_link(self) -> bool:
+        """Whether scores are on a scale of their own, such as the log. Otherwise they are in the outcome's units."""
+        return type(self).predict is not Loss.predict
+
+    @property
+    def can_boost(self) -> bool:
+        return self.has_gradient and (type(self).curvature is not Loss.curvature or type(self).step is not Loss.step)
+
     def objection(self, outcome: Outcome, y: Array) -> str | None:
         """Why this loss cannot judge this outcome, if it cannot."""
         return None if outcome.classes is None else "a number as the outcome"
@@ -39,7 +48,15 @@ class Loss(Recipe):
 
     def start(self, y: Array, weights: Array, width: int) -> Array:
         """The best constant score."""
-        return np.array([np.average(y, weights=weights)])
+        from scipy.optimize import minimize_scalar
+
+        def total(score: float) -> float:
+            return float(weights @ self(y, self.predict(np.full((len(y), 1), score))))
+
+        if self.has_link:
+            return np.array([minimize_scalar(total).x])
+        options = {"xatol": 1e-9 * np.ptp(y)}
+        return np.array([minimize_scalar(total, bounds=(y.min(), y.max()), options=options).x])
 
     def gradient(self, y: Array, score: Array) -> Array:
         raise NotImplementedError
@@ -51,11 +68,11 @@ class Loss(Recipe):
         return self.gradient(y, score), self.curvature(y, score)
 
     def step(self, y: Array, weights: Array, score: Array, direction: Array) -> Array:
-        """How far to move each column of the score along `direction`: a Newton step, of at most 4 in any row."""
+        """How far to move each column of the score along `direction`: a Newton step, under a link at most 4 a row."""
         gradient, curvature = self.derivatives(y, score)
         slope = weights @ (gradient * direction)
         bend = weights @ (curvature * direction**2)
-        least_bend = np.abs(slope * direction).max(axis=0) / 4
+        least_bend = np.abs(slope * direction).max(axis=0) / 4 if self.has_link else 0
         return np.asarray(-slope / np.maximum(bend, least_bend).clip(1e-300))
 
 
@@ -71,6 +88,9 @@ class Squared(Loss):
 
     def objection(self, outcome: Outcome, y: Array) -> None:
         return None
+
+    def start(self, y: Array, weights: Array, width: int) -> Array:
+        return np.array([np.average(y, weights=weights)])
 
     def gradient(self, y: Array, score: Array) -> Array:
         return np.asarray(2 * (score - y[:, None]))
@@ -101,6 +121,15 @@ class Quantile(Loss):
 
     def gradient(self, y: Array, score: Array) -> Array:
         return np.select([score > y[:, None], score < y[:, None]], [1 - self.level, -self.level], 0.0)
+
+    def derivatives(self, y: Array, score: Array) -> tuple[Array, Array]:
+        """For boosting, where a line search stands in for the curvature.
+
+        Rows that are all but fitted pull less. They would otherwise flip from side to side, and drown the others.
+        """
+        errors = np.abs(score - y[:, None])
+        near = max(errors.mean() / 10, 1e-300)
+        return self.gradient(y, score) * np.minimum(errors / near, 1), np.ones_like(score)
 
     def step(self, y: Array, weights: Array, score: Array, direction: Array) -> Array:
         """The exact minimum: along a line the loss bends once a row, so this is a weighted quantile of the bends."""
@@ -142,7 +171,7 @@ class Poisson(Loss):
         return np.asarray(np.exp(score.clip(None, 230)))  # at most 1e100
 
     def start(self, y: Array, weights: Array, width: int) -> Array:
-        mean = Loss.start(self, y, weights, width)
+        mean = Squared().start(y, weights, width)
         return np.asarray(np.log(mean.clip(1e-12)))
 
     def gradient(self, y: Array, score: Array) -> Array:
@@ -295,7 +324,7 @@ def loss_for(given: LossLike, outcome: Outcome, y: Array) -> Loss:
         return Squared() if outcome.width == 1 else Log()
     loss = as_loss(given)
     if needed := loss.objection(outcome, y):
-        raise ValueError(f"loss={given!r} needs {needed}. Pass another loss, or leave it to the default.")
+        raise ValueError(f"loss={given!r} needs {needed}. Pass another loss, or check the Task's kind=.")
     return loss
 
 

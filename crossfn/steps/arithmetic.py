@@ -14,7 +14,7 @@ from crossfn.data.names import Inputs, safe_names
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.task import Task
-from crossfn.data.variable import Notes, Variable
+from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
@@ -48,8 +48,13 @@ class Arithmetic(Learner):
         if len(names) > self.most:
             usefulness = _usefulness(_reader(names)(frame), task)
             names = names[np.sort(np.argsort(-usefulness, stable=True)[: self.most])]
-        wanted = [f"{a}_{word}_{b}" for word in WORDS.values() for a, b in combinations(names, 2)]
-        return Worked(Inputs.of(task.x), _reader(names), safe_names([*frame.columns, *wanted])[frame.shape[1] :])
+        made = [(code, a, b) for code in WORDS for a, b in combinations(names, 2)]
+        new_names = safe_names([*frame.columns, *(f"{a}_{WORDS[code]}_{b}" for code, a, b in made)])[frame.shape[1] :]
+        variables = [
+            Variable(name, a, code, made_from=origins([a, b], task.notes))
+            for name, (code, a, b) in zip(new_names, made)
+        ]
+        return Worked(Inputs.of(task.x), _reader(names), variables)
 
 
 arithmetic = Arithmetic
@@ -78,7 +83,7 @@ def _usefulness(x: Array, task: Task) -> Array:
 class Worked(Model):
     inputs: Inputs
     read: Numbers
-    new_names: list[str]
+    variables: list[Variable]
 
     def apply(self, x: Table) -> pd.DataFrame:
         frame = as_frame(self.inputs(x)).set_axis(index_of(x))
@@ -87,11 +92,11 @@ class Worked(Model):
         with np.errstate(over="ignore"):
             ratios = np.divide(a, b, out=np.zeros_like(a), where=b != 0)
             worked = np.vstack([ratios, a * b, a - b]).clip(-HUGE, HUGE)
-        return pd.concat([frame, pd.DataFrame(worked.T, frame.index, self.new_names, copy=False)], axis=1)
+        names = [variable.name for variable in self.variables]
+        return pd.concat([frame, pd.DataFrame(worked.T, frame.index, names, copy=False)], axis=1)
 
     def column_notes(self) -> Notes:
-        kinds = [(code, a) for code in WORDS for a, _ in combinations(self.read.inputs.names, 2)]
-        return {name: Variable(name, source, code) for name, (code, source) in zip(self.new_names, kinds)}
+        return {variable.name: variable for variable in self.variables}
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return all_alike(self.inputs.names)

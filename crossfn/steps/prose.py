@@ -11,7 +11,7 @@ from crossfn.core.folds import Folds
 from crossfn.core.spelling.text import spread_sample
 from crossfn.core.summing import Summed
 from crossfn.core.values import Array
-from crossfn.data.names import safe_names
+from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.task import Task, as_task
 from crossfn.data.text_columns import text_columns
@@ -61,7 +61,8 @@ class Prose(Learner):
 
     def fit(self, task: Task) -> "ProseModel":
         columns = self._columns(task)
-        return ProseModel(tuple(_fit(hashed(task, column)) for column in columns), columns, _variables(columns, task))
+        models = tuple(_fit(hashed(task, column)) for column in columns)
+        return ProseModel(Inputs.of(task.table), models, columns, _variables(columns, task))
 
     def shortcut(self, task: Task, folds: Folds) -> Summed:
         """Hashing learns nothing, so it is done once for all the folds."""
@@ -107,12 +108,13 @@ def _as_frame(impacts: list[Array], index: pd.Index, variables: list[Variable]) 
 
 @attrs.frozen(eq=False, repr=False)
 class ProseModel(Model):
+    inputs: Inputs
     models: tuple[WordsModel, ...]
     columns: tuple[Hashable, ...]
     variables: list[Variable]
 
     def apply(self, x: Table) -> pd.DataFrame:
-        impacts = [model.impact(Hashing(column)(x)) for column, model in zip(self.columns, self.models)]
+        impacts = [model.impact(Hashing(column, self.inputs)(x)) for column, model in zip(self.columns, self.models)]
         return _as_frame(impacts, index_of(x), self.variables)
 
     def column_notes(self) -> Notes:

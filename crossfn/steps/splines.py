@@ -12,7 +12,7 @@ from crossfn.data.names import Inputs, safe_names
 from crossfn.data.numbers import Numbers
 from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.task import Task
-from crossfn.data.variable import Notes, Variable
+from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
@@ -53,7 +53,9 @@ class Splines(Learner):
         knots = np.quantile(squash(values), shares, axis=0).reshape(self.knots, len(names))
         wanted = [f"{name}_knot_{number + 1}" for number in range(self.knots) for name in names]
         new_names = safe_names([*frame.columns, *wanted])[frame.shape[1] :]
-        return Bent(Inputs.of(task.x), read, squash, knots, new_names)
+        sources = zip(new_names, names.tolist() * self.knots)
+        hinges = [Variable(name, source, "knot", made_from=origins([source], task.notes)) for name, source in sources]
+        return Bent(Inputs.of(task.x), read, squash, knots, hinges)
 
 
 splines = Splines
@@ -83,19 +85,18 @@ class Bent(Model):
     read: Numbers
     squash: Squash
     knots: Array  # knots by numbers
-    new_names: list[str]
+    hinges: list[Variable]
 
     def apply(self, x: Table) -> pd.DataFrame:
         frame = as_frame(self.inputs(x)).set_axis(index_of(x))
         squashed = self.squash(self.read(frame))
         hinges = [np.maximum(squashed - knot, 0) for knot in self.knots]
-        names = [*self.read.inputs.names, *self.new_names]
+        names = [*self.read.inputs.names, *(hinge.name for hinge in self.hinges)]
         bent = pd.DataFrame(np.hstack([squashed, *hinges]), frame.index, names, copy=False)
         return pd.concat([frame.drop(columns=self.read.inputs.names), bent], axis=1)
 
     def column_notes(self) -> Notes:
-        sources = self.read.inputs.names.tolist() * len(self.knots)
-        return {name: Variable(name, source, "knot") for name, source in zip(self.new_names, sources)}
+        return {hinge.name: hinge for hinge in self.hinges}
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return all_alike(self.inputs.names)

@@ -9,7 +9,7 @@ import pandas as pd
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
 from crossfn.core.values import Array, between, listing
-from crossfn.data.names import Inputs
+from crossfn.data.names import Inputs, locate
 from crossfn.data.tables import Matrix, Table, as_frame, names_of
 from crossfn.data.task import Task, as_task
 from crossfn.data.text_columns import as_text
@@ -33,12 +33,17 @@ class Words(Learner):
     """
 
     spelling = "words"
-    column: Hashable
+    column: Hashable = attrs.field()
     penalty: float = attrs.field(default=PENALTY, kw_only=True, validator=between(0, strict=True))
+
+    @column.validator
+    def _is_one_name(self, _: object, column: object) -> None:
+        if not isinstance(column, Hashable):
+            raise TypeError(f"words() got {column!r}. Pass the name of one column.")
 
     def fit(self, task: Task) -> "WordsModel":
         model = fit_hashed(self.penalty, hashed(task, self.column))
-        return attrs.evolve(model, read=Hashing(self.column))
+        return attrs.evolve(model, read=Hashing(self.column, Inputs.of(task.x)))
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Table]:
         """Hashing learns nothing, so it is done once for all the folds."""
@@ -57,12 +62,15 @@ class Hashing:
     """Each text as a sparse row of length 1, with a place for each word and each pair of neighbours in it."""
 
     column: Hashable
+    inputs: Inputs  # for a table without names
 
     def __call__(self, x: Table) -> Matrix:
         from scipy import sparse
         from sklearn.feature_extraction.text import HashingVectorizer
 
-        values = as_frame(Inputs(pd.Index([self.column], tupleize_cols=False), named=True)(as_frame(x))).iloc[:, 0]
+        frame = as_frame(x if isinstance(x, pd.DataFrame) and self.inputs.named else self.inputs(x))
+        (place,) = locate(pd.Index([self.column], tupleize_cols=False), frame)
+        values = frame.iloc[:, place]
         which, distinct = pd.factorize(as_text(values))
         hasher = HashingVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), binary=True, alternate_sign=False)
         return sparse.csr_matrix(hasher.transform([*distinct, ""]))[which]
@@ -75,7 +83,7 @@ def hashed(task: Task, column: Hashable) -> Task:
             f"words() found no predictor {column!r} among {listing(names_of(task.x))}. Name a column of text, and "
             f"put it beside a treatment, not after one: beside([treat(), words({column!r})])."
         )
-    return task.with_x(Hashing(column)(task.x))
+    return task.with_x(Hashing(column, Inputs.of(task.x))(task.x))
 
 
 def fit_hashed(penalty: float, task: Task) -> "WordsModel":

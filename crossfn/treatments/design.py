@@ -14,7 +14,6 @@ from crossfn.data.names import Inputs
 from crossfn.data.variable import Variable
 from crossfn.treatments.baseline import Baseline
 
-CODES = ("clean", "missing", "indicator", "prevalence", "impact", "deviation")
 Reader: TypeAlias = Measure | Levels | Pair
 
 

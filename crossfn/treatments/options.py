@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import attrs
 
 from crossfn.core.values import Recipe, as_names, between, listing
-from crossfn.treatments.design import CODES
+from crossfn.data.variable import CODES
 
 Interactions: TypeAlias = tuple[tuple[Hashable, ...], ...] | Literal["auto"]
 

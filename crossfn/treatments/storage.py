@@ -16,9 +16,9 @@ from crossfn.data.fence import Fence
 from crossfn.data.levels import EXACT_BELOW, Levels, Pair
 from crossfn.data.measures import DATE_PARTS, Measure
 from crossfn.data.names import Inputs
-from crossfn.data.variable import Variable
+from crossfn.data.variable import CODES, Variable
 from crossfn.treatments.baseline import Baseline
-from crossfn.treatments.design import CODES, Design, Field, Reader, Schema
+from crossfn.treatments.design import Design, Field, Reader, Schema
 from crossfn.treatments.document import NewerFormat, Stored, opened, require, sealed
 
 FORMS: dict[str, type[Form]] = {"number": NumberForm, "date": DateForm, "duration": DurationForm}
@@ -53,7 +53,9 @@ def _dump_field(field: Field, design: Design) -> Stored:
         learned = design.learned.get(variable.name, np.zeros(0))
         values = learned.astype(object)
         values[~np.isfinite(learned)] = None
-        described = attrs.asdict(variable, filter=attrs.filters.exclude("source", "is_time", "is_automatic"))
+        described = attrs.asdict(
+            variable, filter=attrs.filters.exclude("source", "is_time", "is_automatic", "made_from")
+        )
         variables.append({**described, "values": values.tolist()})
     return {"reader": _dump_reader(field.reader), "variables": variables, "baseline": _dump_baseline(field.baseline)}
 

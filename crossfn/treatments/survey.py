@@ -96,6 +96,9 @@ def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> 
     categorical = set(task.categorical)
     of_levels, of_numbers = [], []
     for name in names.tolist():
+        if not options.time and ("time", name) in task.role_names.items():
+            yield _Offer(Measure(name), reason="it is the time, and time=False")
+            continue
         spelling = task.readings[name].spelling if name in task.readings else None
         readers = [] if name in categorical else measures(columns[name], spelling)
         for reader in readers:

@@ -12,7 +12,7 @@ from crossfn.data.columns import Columns
 from crossfn.data.levels import Levels, Pair
 from crossfn.data.names import locate
 from crossfn.data.tables import Table, as_frame, index_of
-from crossfn.data.variable import Notes
+from crossfn.data.variable import Notes, Variable
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Model
 from crossfn.treatments import storage
@@ -51,7 +51,11 @@ class Treatment(Design, Model):
         return dict(self.schema.dropped)
 
     def column_notes(self) -> Notes:
-        return {variable.name: variable for variable in self.schema.variables}
+        notes: dict[Hashable, Variable] = {variable.name: variable for variable in self.schema.variables}
+        for field in self.schema.fields:
+            if isinstance(field.reader, Pair):
+                notes |= {one.name: attrs.evolve(one, made_from=field.reader.sources) for one in field.variables}
+        return notes
 
     @cached_property
     def names(self) -> pd.Index:
