@@ -26,7 +26,8 @@ def cross_fit(learner: object, task: Task, folds: FoldsLike | None = None, *, re
     made = from_the_start(folds, inside) if recipe.needs_no_past else None
     if made is None:
         bends = recipe.needs_no_past and task.times is not None  # the rows of a lone time are crossed among themselves
-        made = resolve(DEFAULT_FOLDS if folds is None else folds, inside if bends else task)
+        wanted = DEFAULT_FOLDS if folds is None else folds
+        made = resolve(wanted, inside if bends else task)
     crossed = recipe.cross_fit(inside, made, refit)
     if not task.is_fold:
         warn_if_nothing_is_read(crossed.model.columns_read())

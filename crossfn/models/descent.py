@@ -16,6 +16,8 @@ from crossfn.data.task import Task
 from crossfn.scoring.losses import Loss, Poisson, Quantile, Squared
 
 Solution = tuple[Array, Array]  # slopes, as columns by scores, and offsets
+EXACT = {"ftol": 1e-13, "gtol": 1e-8, "maxiter": 2000}
+ROUGH = {"ftol": 1e-7, "gtol": 1e-8, "maxiter": 200}  # good enough to compare penalties by
 
 
 def descend(task: Task, x: Matrix, penalties: Array, l1: float, loss: Loss, *, exact: bool) -> Iterator[Solution]:
@@ -97,7 +99,7 @@ class _Problem:
 
         packed = np.concatenate([slopes.clip(0).ravel(), (-slopes).clip(0).ravel(), offsets])
         lowest = np.append(np.zeros(2 * slopes.size), np.full(len(offsets), -np.inf))
-        options = {"ftol": 1e-13 if self.exact else 1e-7, "gtol": 1e-8, "maxiter": 2000 if self.exact else 200}
+        options = EXACT if self.exact else ROUGH
         found = minimize(
             value_and_gradient, packed, jac=True, method="L-BFGS-B", bounds=Bounds(lowest), options=options
         )
