@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import crossfn as cf
+from benchmarks.error_bars import drifting, grouping
 from benchmarks.timing import header, row
 
 OUTCOMES = {
@@ -26,13 +27,34 @@ def noise_task(seed, outcome, structure, rows=1000):
     return cf.Task(table, y, categorical=list(levels), **roles.get(structure, {}))
 
 
+def uneven_task(seed):
+    random = np.random.default_rng(seed)
+    group = grouping(random, 50, 1.25, size=10)
+    levels = {f"c{at}": random.integers([2, 5, 20, 200][at % 4], size=50)[group] for at in range(40)}
+    table = pd.DataFrame(levels | {f"x{at}": random.normal(size=50)[group] for at in range(20)})
+    y = random.normal(size=50)[group] + random.normal(size=len(group))
+    return cf.Task(table, y, categorical=list(levels), group=group)
+
+
+def drifting_task(seed, rows=1000):
+    series = drifting(np.random.default_rng(seed), 0.98, rows, 61).T
+    levels = {f"c{at}": (series[at] * [0.7, 2, 5, 50][at % 4]).astype(int) for at in range(40)}
+    table = pd.DataFrame(levels | {f"x{at}": series[40 + at] for at in range(20)})
+    return cf.Task(table, series[60], categorical=list(levels), time=np.arange(rows))
+
+
+def report(structure, outcome, tasks):
+    scores, raw = (
+        pd.concat(cf.score_frame(cf.cross_fit(treat, task)) for task in tasks)
+        for treat in (cf.treat(codes=CODES), cf.treat(codes="impact", smoothing=0))
+    )
+    passed = [*(scores["p_value"] < 0.05).groupby(scores["code"]).mean()[CODES], (raw["p_value"] < 0.05).mean()]
+    row(structure, outcome, *(f"{share:.1%}" for share in passed), f"{scores['recommended'].sum() / len(tasks):.1f}")
+
+
 if __name__ == "__main__":
     header("Rows", "Outcome", *CODES, "impact, unsmoothed", "Recommended a table")
     for structure, (name, outcome) in itertools.product(["plain", "weights", "groups", "time"], OUTCOMES.items()):
-        tasks = [noise_task(seed, outcome, structure) for seed in range(100)]
-        scores, raw = (
-            pd.concat(cf.score_frame(cf.cross_fit(treat, task)) for task in tasks)
-            for treat in (cf.treat(codes=CODES), cf.treat(codes="impact", smoothing=0))
-        )
-        passed = [*(scores["p_value"] < 0.05).groupby(scores["code"]).mean()[CODES], (raw["p_value"] < 0.05).mean()]
-        row(structure, name, *(f"{share:.1%}" for share in passed), f"{scores['recommended'].sum() / len(tasks):.1f}")
+        report(structure, name, [noise_task(seed, outcome, structure) for seed in range(100)])
+    report("50 unequal groups", "normal", [uneven_task(seed) for seed in range(100)])
+    report("AR(0.98) in time", "normal", [drifting_task(seed) for seed in range(100)])

@@ -24,9 +24,13 @@ from crossfn.ensembles.feature_weighted import feature_weighted
 from crossfn.ensembles.stack import best_of, stack, super_learner
 from crossfn.ensembles.steady import steady
 from crossfn.ensembles.stopping import stop_early
+from crossfn.inference.calibrate import calibrate
+from crossfn.inference.conformal import conformal
+from crossfn.inference.effect import Effect, effect
 from crossfn.inference.evaluate import evaluate
 from crossfn.inference.importance import importance
 from crossfn.inference.out_of_bag import out_of_bag, tune_forest
+from crossfn.inference.threshold import threshold
 from crossfn.learning.crossed import CrossFit
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import mean
@@ -52,6 +56,7 @@ __all__ = [
     "Audit",
     "CrossFit",
     "DataWarning",
+    "Effect",
     "Fold",
     "Folds",
     "InSampleWarning",
@@ -71,15 +76,18 @@ __all__ = [
     "best_of",
     "boost",
     "bootstrap",
+    "calibrate",
     "chain",
     "columns",
     "componentwise",
     "config",
+    "conformal",
     "convex",
     "cross_apply",
     "cross_fit",
     "datasets",
     "dropout_net",
+    "effect",
     "evaluate",
     "extra_trees",
     "feature_weighted",
@@ -105,6 +113,7 @@ __all__ = [
     "stop_early",
     "super_learner",
     "symmetric_boost",
+    "threshold",
     "time_folds",
     "treat",
     "tree",

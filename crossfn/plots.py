@@ -11,10 +11,12 @@ from crossfn.core.folds import Folds
 from crossfn.core.foreign import is_sparse, require
 from crossfn.core.resolve import FoldsLike, resolve
 from crossfn.core.values import Array, listing
-from crossfn.data.tables import Matrix, as_frame
+from crossfn.data.outcome import Outcome
+from crossfn.data.tables import Matrix, as_frame, as_table
 from crossfn.data.task import Task
 from crossfn.learning.crossed import CrossFit
-from crossfn.learning.model import Model
+from crossfn.learning.model import Model, prediction_values
+from crossfn.scoring.errors import Means, stretches
 
 if TYPE_CHECKING:
     from matplotlib import pyplot
@@ -27,6 +29,8 @@ BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#B8BEC6"  # apart also to colour-bli
 MOST_POINTS = 5000
 MOST_BARS = 25
 MOST_PIXELS = 1000
+MOST_LINES = 10
+MOST_INTERVALS = 200
 
 
 def _axes(ax: Axes | None, height: float = 4.0, **labels: str) -> Axes:
@@ -152,12 +156,18 @@ def leaderboard(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each learner's loss and standard error, from a model's `.leaderboard` or from `evaluate`.
 
     >>> leaderboard(pd.DataFrame({"loss": [1, 2], "se": 0.1}, ["a", "b"])).get_xlabel()
-    'cross-validated loss ± one standard error'
+    'loss ± one standard error'
     """
-    top = table.sort_values("loss")[:MOST_BARS]
-    ax = _named_rows(ax, top.index, len(table), "cross-validated loss ± one standard error")
-    ax.errorbar(top["loss"], range(len(top)), xerr=top["se"], fmt="o", color=BLUE, capsize=3)
-    ax.axvline(top["loss"].iloc[0], color=GREY, linestyle=":", zorder=0)
+    first = table.columns[0]
+    if f"{first}_se" in table:  # the board of a stack that aims at a metric
+        top = table.sort_values(first, ascending=False)[:MOST_BARS]
+        name, values, errors = first, top[first], top[f"{first}_se"]
+    else:
+        top = table.sort_values("loss")[:MOST_BARS]
+        name, values, errors = table.attrs.get("loss", "loss"), top["loss"], top["se"]
+    ax = _named_rows(ax, top.index, len(table), f"{_text(name)} ± one standard error")
+    ax.errorbar(values, range(len(top)), xerr=errors, fmt="o", color=BLUE, capsize=3)
+    ax.axvline(values.iloc[0], color=GREY, linestyle=":", zorder=0)
     for at, weight in enumerate(top.get("weight", ())):
         ax.text(1.02, at, f"weight {weight:.2f}", transform=ax.get_yaxis_transform(), va="center")
     return ax
@@ -182,23 +192,120 @@ def predictions(predicted: ArrayLike, actual: ArrayLike, *, ax: Axes | None = No
     'predicted'
     """
     frame = pd.DataFrame(predicted)
-    truth = np.asarray(actual)
+    if frame.shape[1] > 1:
+        return calibration(frame, actual, ax=ax)
+    truth = _paired(frame, actual)
+    ax = _axes(ax, xlabel="predicted", ylabel="actual")
+    at = _sample(len(frame))
+    ax.scatter(frame.to_numpy()[at, 0], truth[at], s=10, color=BLUE, alpha=0.4, linewidths=0)
+    _diagonal(ax, float(frame.to_numpy().mean()))
+    return ax
+
+
+def _paired(frame: pd.DataFrame, actual: ArrayLike | None) -> Array:
+    truth = np.ravel(np.asarray(actual))
     if len(frame) != len(truth):
         raise ValueError(f"There are {len(frame)} predictions for {len(truth)} outcomes. For a CrossFit, pass .task.y.")
-    if frame.shape[1] == 1:
-        ax = _axes(ax, xlabel="predicted", ylabel="actual")
-        at = _sample(len(frame))
-        ax.scatter(frame.to_numpy()[at, 0], truth[at], s=10, color=BLUE, alpha=0.4, linewidths=0)
+    return truth
+
+
+def _diagonal(ax: Axes, through: float) -> None:
+    ax.axline((through, through), slope=1, color="black", linewidth=0.8, linestyle="--")
+
+
+def calibration(predicted: CrossFit | pd.DataFrame, actual: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """For each tenth of the rows, the mean outcome against the mean prediction, with a 95% interval.
+
+    It takes a `CrossFit`, whose weights, groups and time it respects, or what a model gave and the outcomes.
+
+    >>> x = np.linspace(0, 1, 100)
+    >>> calibration(cf.cross_fit(cf.linear(), cf.Task(x, x > 0.7))).get_ylabel()
+    'actual share'
+    """
+    if isinstance(predicted, CrossFit):
+        task, fold_of_row = predicted.task.without_x(), predicted.folds.owner_of_covered()
+        values = prediction_values(predicted.frame, predicted.model.predicted(), "The CrossFit")
     else:
-        ax = _axes(ax, xlabel="predicted probability (mean of each tenth of the rows)", ylabel="actual share")
-        classes = frame.columns[1:] if frame.shape[1] == 2 else frame.columns
-        for label in classes:
-            pairs = pd.DataFrame({"predicted": frame[label].to_numpy(), "actual": truth == label})
-            tenths = pairs.groupby(pairs["predicted"].rank() * 10 // (len(pairs) + 1)).mean()
-            ax.plot(tenths["predicted"], tenths["actual"], "o-")
-        ax.legend(ax.lines[-len(classes) :], [*map(_text, classes)], title="class", frameon=False)
-    middle = float(frame.to_numpy().mean())
-    ax.axline((middle, middle), slope=1, color="black", linewidth=0.8, linestyle="--")
+        frame = as_frame(as_table(predicted))
+        task, fold_of_row = _as_task(frame, actual), np.zeros(len(frame))
+        values = frame.to_numpy(dtype=float)
+    outcome = task.need_outcome("calibration()")
+    what = ("probability", "share") if task.classes else ("value", "mean")
+    ax = _axes(ax, xlabel=f"predicted {what[0]} (mean of each tenth of the rows)", ylabel=f"actual {what[1]}")
+    truth = outcome.as_columns(task.target)
+    if outcome.width <= 2 or outcome.positive is not None:
+        shown = [outcome.about]
+    else:
+        shown = np.argsort(-truth.sum(axis=0), stable=True)[:MOST_LINES].tolist()
+    lines = []
+    for at in shown:
+        x, y, low, high = _tenths(values[:, at], truth[:, at], task, fold_of_row)
+        lines += ax.plot(x, y, "o-", color=BLUE if len(shown) == 1 else None)
+        ax.vlines(x, low, high, color=lines[-1].get_color(), linewidth=1)
+    if task.classes:
+        title = _first_of("class", len(shown), outcome.width if len(shown) > 1 else 1)
+        ax.legend(lines, [_text(task.classes[at]) for at in shown], title=title, frameon=False)
+    _diagonal(ax, float(values[:, shown].mean()))
+    return ax
+
+
+def _as_task(frame: pd.DataFrame, actual: ArrayLike | None) -> Task:
+    if actual is None:
+        raise TypeError("calibration() needs the outcomes too. Pass them after the predictions, or pass a CrossFit.")
+    truth = _paired(frame, actual)
+    roles = Task(np.empty((len(frame), 0)))
+    if frame.shape[1] == 1:
+        return roles.replace(outcome=Outcome(None), target=truth.astype(float))
+    by_value = frame.columns.astype(object).get_indexer(truth.astype(object))
+    by_text = frame.columns.astype(str).get_indexer(truth.astype(str))  # as polars names its columns
+    codes = np.maximum(by_value, by_text)
+    if (codes < 0).all():
+        raise ValueError(f"No outcome is among the columns {listing(frame.columns)}. Pass the frame model(x).")
+    return roles.replace(outcome=Outcome(None, frame.columns), target=codes)
+
+
+def _tenths(predicted: Array, actual: Array, task: Task, fold_of_row: Array) -> Array:
+    """Four rows: the mean prediction, the mean outcome, and the ends of its interval."""
+    live = np.flatnonzero(task.row_weights())
+    tenth = stretches(pd.Index(predicted[live]), 10)
+    points = []
+    for number in np.unique(tenth):
+        rows = live[tenth == number]
+        means = Means.of(np.column_stack([predicted[rows], actual[rows]]), task[rows], fold_of_row[rows])
+        (x, y), margin = means.mean, means.margin[1]
+        low, high = y - margin, y + margin
+        if task.classes:  # by the rule of three, a share of 0 in n rows could well be 3 / n
+            slack = 0 if 0 < y < 1 else 3 / len(rows)
+            low, high = np.clip([low - slack, high + slack], 0, 1)
+        points.append([x, y, low, high])
+    return np.transpose(points)
+
+
+def intervals(interval: pd.DataFrame, actual: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """The result of `model.interval(x)`, in the order of the middles, with any outcomes paired by position.
+
+    >>> intervals(pd.DataFrame({"lower": [0, 1], "upper": [2, 3]}), [1, 4]).get_title(loc="left")
+    '50% of 2 outcomes are inside'
+    """
+    frame = as_frame(as_table(interval))
+    if not {"lower", "upper"} <= set(frame.columns):
+        raise ValueError("intervals() needs the columns 'lower' and 'upper'. Pass model.interval(x).")
+    lower, upper = frame["lower"].to_numpy(), frame["upper"].to_numpy()
+    by_middle = np.argsort(lower + upper, stable=True)
+    at = by_middle[np.linspace(0, len(frame) - 1, min(len(frame), MOST_INTERVALS)).astype(int)]
+    xlabel = "rows, by the middle of the interval"
+    if len(at) < len(frame):
+        xlabel += f" ({len(at)} of {len(frame):,}, evenly spaced)"
+    ax = _axes(ax, xlabel=xlabel, ylabel=_text(getattr(actual, "name", None) or "outcome"))
+    places = np.arange(len(at))
+    ax.vlines(places, lower[at], upper[at], color=GREY, linewidth=1.5)
+    ax.set_xticks([])
+    if actual is not None:
+        truth = _paired(frame, actual)
+        is_inside = (lower <= truth) & (truth <= upper)
+        ax.scatter(places, truth[at], s=12, color=np.where(is_inside[at], BLUE, ORANGE), linewidths=0, zorder=3)
+        ax.set_title(f"{is_inside.mean():.0%} of {len(frame):,} outcomes are inside", loc="left", fontsize=10)
+        _legend_above(ax, {"inside": BLUE, "outside": ORANGE})
     return ax
 
 

@@ -64,14 +64,16 @@ class _Wrapper(BaseEstimator):  # type: ignore[misc]
         table = as_table(x)
         return validate_data(self, table, skip_check_array=True) if reset else table
 
-    def _task(self, x: object, y: Column, weight: Column, groups: Column, kind: Kind | None) -> cf.Task:
+    def _task(
+        self, x: object, y: Column, weight: Column, groups: Column, kind: Kind | None, positive: Hashable = None
+    ) -> cf.Task:
         table = self._checked(x, reset=True)
         self._inputs = Inputs.of(table)
         table = self._named(table)
         names = names_of(table)
         codes = [name if isinstance(name, str) or name in names else names[name] for name in as_names(self.categorical)]
         y, weight, groups = map(_by_position, (y, weight, groups))
-        return cf.Task(table, y, weight=weight, group=groups, categorical=codes, kind=kind)
+        return cf.Task(table, y, weight=weight, group=groups, categorical=codes, kind=kind, positive=positive)
 
     def _named(self, x: Table) -> Table:
         if isinstance(x, np.ndarray):
@@ -184,15 +186,21 @@ class Regressor(RegressorMixin, _Wrapper):  # type: ignore[misc]
 class Classifier(ClassifierMixin, _Wrapper):  # type: ignore[misc]
     """`learner`, by default `auto()`, as a classifier. The fitted model is `model_`.
 
+    `positive` is the class that a `threshold` is about.
+
     >>> Classifier(cf.tree()).fit([[0], [1], [2]], ["no", "no", "yes"]).predict([[3]]).tolist()
     ['yes']
     """
+
+    def __init__(self, learner: object = None, *, categorical: Names = (), positive: Hashable = None) -> None:
+        super().__init__(learner, categorical=categorical)
+        self.positive = positive
 
     def fit(self, X: object, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
         labels = column_or_1d(y, warn=True)
         if labels.dtype.kind == "f":
             check_classification_targets(labels)
-        task = self._task(X, labels, sample_weight, groups, "classification")
+        task = self._task(X, labels, sample_weight, groups, "classification", self.positive)
         self.model_ = self._recipe().fit(task)
         self.classes_ = np.array(task.classes, dtype=labels.dtype)
         return self

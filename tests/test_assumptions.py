@@ -30,6 +30,7 @@ SOURCES = {path: path.read_text(encoding="utf-8") for path in Path(cf.__file__).
     [
         ('"_score_func"', "metrics.py"),
         ('"_response_method"', "metrics.py"),
+        ('"_kwargs"', "metrics.py"),
         ("._estimator_type", "anatomy.py"),
         ("sklearn.tree._tree", "tree.py"),
         ("check_input=", "tree.py"),
@@ -45,6 +46,8 @@ def test_each_private_name_is_used_in_one_file(private, home):
 def test_metrics_py_a_scorer_shows_its_function_and_what_it_asks_for():
     assert metrics.make_scorer(metrics.r2_score)._score_func is metrics.r2_score
     assert metrics.get_scorer("neg_log_loss")._response_method == "predict_proba"
+    assert metrics.get_scorer("f1")._response_method == "predict"
+    assert metrics.make_scorer(metrics.f1_score, pos_label="a")._kwargs == {"pos_label": "a"}
 
 
 def test_anatomy_py_a_class_with_no_tags_is_known_by_its_old_attribute():

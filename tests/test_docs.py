@@ -72,3 +72,17 @@ def test_the_proximity_map_separates_clusters(ax):
     plots.proximity(0.5 * (cluster[:, None] == cluster) + 0.5 * np.eye(20), cluster, ax=ax)
     left, right = (np.asarray(dots.get_offsets())[:, 0] for dots in ax.collections)
     assert left * right == pytest.approx(-0.275)
+
+
+def test_the_calibration_plot_shows_weighted_shares_of_the_positive_class(ax):
+    y = np.where(np.arange(200) % 4 == 0, "$bad", "good")
+    crossed = cf.cross_fit(cf.mean(), cf.Task(np.zeros(200), y, weight=np.where(y == "good", 1, 3), positive="$bad"))
+    plots.calibration(crossed, ax=ax)
+    assert ax.lines[0].get_ydata() == pytest.approx(0.5)
+    assert ax.get_legend().get_texts()[0].get_text() == r"\$bad"
+
+
+def test_the_interval_plot_counts_all_the_rows_and_draws_some(ax):
+    plots.intervals(pd.DataFrame({"lower": np.zeros(1000), "upper": 900.0}), np.arange(1000), ax=ax)
+    assert ax.get_title(loc="left") == "90% of 1,000 outcomes are inside"
+    assert len(ax.collections[0].get_segments()) == 200

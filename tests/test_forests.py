@@ -87,15 +87,15 @@ def test_proximity_equals_brute_force(task, forest):
 def check_importance(importance, result, task):
     rises, truth = [], task.outcome.as_columns(task.target)
     for tree, fold in zip(result.model.members, result.folds):
-        held, random = task[fold.apply], np.random.default_rng(fold.seed)
-        shuffled = [held.x.assign(**{name: held.x[name].to_numpy()[random.permutation(len(held))]}) for name in held.x]
+        held = task[fold.apply]
+        order = np.random.default_rng(fold.seed).permutation(len(held))
+        shuffled = [held.x.assign(**{name: held.x[name].to_numpy()[order]}) for name in held.x]
         errors = [((tree(x.to_numpy()) - truth[fold.apply]) ** 2).sum(axis=1) for x in (held.x, *shuffled)]
         losses = np.average(errors, axis=1, weights=held.weights) / (2 if len(task.classes) == 2 else 1)
         rises.append(losses[1:] - losses[0])
     expected = pd.DataFrame(rises, columns=task.x.columns).agg(["mean", "sem"]).T
-    assert importance.loc[expected.index].to_numpy() == pytest.approx(expected.to_numpy(), nan_ok=True), (
-        "not brute force"
-    )
+    found = importance.loc[expected.index].iloc[:, [0, -1]].to_numpy()
+    assert found == pytest.approx(expected.to_numpy(), nan_ok=True), "not brute force"
 
 
 @settings(max_examples=15)

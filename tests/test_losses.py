@@ -90,10 +90,10 @@ def test_a_function_is_a_loss_for_judging():
     stacks = [
         cf.super_learner([cf.mean(), cf.linear(1.0)], loss=loss) for loss in (lambda y, p: abs(y - p), "absolute")
     ]
-    pd.testing.assert_frame_equal(*(stack.fit(task).leaderboard for stack in stacks), atol=1e-3)
+    pd.testing.assert_frame_equal(*(stack.fit(task).leaderboard for stack in stacks), atol=1e-3, check_names=False)
     classes = cf.Task(X, np.where(Y > 50, "yes", "no"))
     tables = [cf.evaluate(cf.linear(1.0), classes, loss=loss) for loss in (lambda y, p: (y - p) ** 2, "squared")]
-    pd.testing.assert_frame_equal(*tables)
+    pd.testing.assert_frame_equal(*tables, check_names=False)
 
 
 @pytest.mark.parametrize("make", [cf.linear, cf.hist_boost, cf.symmetric_boost, cf.boost])

@@ -275,7 +275,7 @@ def test_standard_errors_are_clustered_and_paired(role):
         pd.Series((cf.cross_apply(one, task)["y"].to_numpy() - y) ** 2) for one in (cf.mean(), cf.linear(1.0))
     )
     expected = [worst.mean(), *(values.groupby(np.asarray(unit)).mean().sem() for values in (worst, worst - best))]
-    assert table.loc["mean"].tolist() == pytest.approx(expected)
+    assert table.loc["mean", ["loss", "se", "se_to_best"]].tolist() == pytest.approx(expected)
     assert table["se_to_best"].iloc[0] == 0
 
 

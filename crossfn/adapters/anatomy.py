@@ -63,6 +63,12 @@ def settings_of(estimator: "BaseEstimator") -> dict[str, object]:
     return dict(estimator.get_params(deep=False)) if _is_estimator(estimator) else {}
 
 
+def ignores_names(estimator: "BaseEstimator") -> bool:
+    """Whether it is scikit-learn's own, with no setting that could name a column or hold other code."""
+    is_plain = (isinstance(value, int | float | str | None) for value in settings_of(estimator).values())
+    return type(estimator).__module__.startswith("sklearn.") and all(is_plain)
+
+
 def is_a(estimator: object, *names: str) -> bool:
     """By the names of its classes, so that nothing need be imported to ask."""
     return any(kind.__name__ in names for kind in type(estimator).__mro__)

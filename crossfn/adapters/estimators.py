@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from crossfn.adapters.anatomy import (
     Part,
     estimator_type,
     first_step,
+    ignores_names,
     is_a,
     is_pipeline,
     last_step,
@@ -27,7 +29,7 @@ from crossfn.adapters.transformers import as_step
 from crossfn.core.process import calling_foreign_code
 from crossfn.core.values import Array
 from crossfn.data.tables import Table
-from crossfn.data.task import Task
+from crossfn.data.task import Task, as_task
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
@@ -41,6 +43,10 @@ if TYPE_CHECKING:
 @attrs.frozen(eq=False, repr=False)
 class Estimator(Foreign):
     """A regressor or a classifier."""
+
+    @property
+    def chooses(self) -> bool:
+        return estimator_type(self.estimator) == "classifier"
 
     def fit(self, task: Task) -> Model:
         outcome = task.need_outcome(self.label())
@@ -63,6 +69,12 @@ class Estimator(Foreign):
             present = np.array([position[label] for label in _classes(fitted, labels[present])])
         return EstimatorModel(outcome, read, fitted, present, self.global_seed_for_calls(task.seed))
 
+    def __call__(self, train: Task, apply: Task) -> Table:
+        """scikit-learn checks a frame for a millisecond, and a model that nobody keeps needs no column names."""
+        if not ignores_names(self.estimator) or not _are_plain(as_task(train), as_task(apply)):
+            return Foreign.__call__(self, train, apply)
+        return Foreign.__call__(self, train.with_x(train.x.to_numpy()), apply.with_x(apply.x.to_numpy()))
+
     def _prepared(self, read: Reader) -> "BaseEstimator":
         """The estimator, told what it cannot see in its table."""
         entry = first_step(self.estimator)
@@ -82,6 +94,15 @@ class Estimator(Foreign):
         _, step = last_step(self.estimator)
         reduces = hasattr(step, "transform") and settings_of(step).get("n_components") is not None
         return as_step(self.estimator) if reduces or hasattr(step, "get_support") else self
+
+
+def _are_plain(train: Task, apply: Task) -> bool:
+    """Whether both have the same frame of ordinary numbers."""
+    if train.categorical or not isinstance(train.x, pd.DataFrame) or not isinstance(apply.x, pd.DataFrame):
+        return False
+    dtypes = {*train.x.dtypes, *apply.x.dtypes}
+    is_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
+    return is_numbers and train.x.columns.equals(apply.x.columns)
 
 
 def _y_of(task: Task, labels: Array | None) -> Array:

@@ -3,11 +3,13 @@
 import attrs
 
 from crossfn.adapters.lifting import lift
+from crossfn.compose.choosing import cross_fit_with_choices
 from crossfn.core.resolve import FoldsLike, resolve
 from crossfn.data.task import Task, as_task
 from crossfn.learning.crossed import CrossFit
 from crossfn.learning.drift import warn_if_nothing_is_read
 from crossfn.learning.link import DEFAULT_FOLDS, from_the_start
+from crossfn.learning.seen import note_training
 
 
 def cross_fit(learner: object, task: Task, folds: FoldsLike | None = None, *, refit: bool = True) -> CrossFit:
@@ -28,8 +30,13 @@ def cross_fit(learner: object, task: Task, folds: FoldsLike | None = None, *, re
         bends = recipe.needs_no_past and task.times is not None  # the rows of a lone time are crossed among themselves
         wanted = DEFAULT_FOLDS if folds is None else folds
         made = resolve(wanted, inside if bends else task)
-    crossed = recipe.cross_fit(inside, made, refit)
+    if recipe.chooses and task.classes:
+        crossed = cross_fit_with_choices(recipe, inside, made, refit)
+    else:
+        crossed = recipe.cross_fit(inside, made, refit)
     if not task.is_fold:
+        note_training(crossed.model, task)
         warn_if_nothing_is_read(crossed.model.columns_read())
     # What is handed back is the user's again.
-    return attrs.evolve(crossed, task=crossed.task.replace(given=task.given, is_nested=task.is_nested))
+    covered = crossed.task.replace(given=task.given, is_nested=task.is_nested)
+    return attrs.evolve(crossed, task=covered, name=recipe.label())

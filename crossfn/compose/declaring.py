@@ -24,6 +24,10 @@ class Declaring(Learner):
     def needs_no_past(self) -> bool:
         return self.learner.needs_no_past
 
+    @property
+    def chooses(self) -> bool:
+        return self.learner.chooses
+
     def fit(self, task: Task) -> Model:
         return self.learner.fit(self._declared(task))
 

@@ -9,6 +9,7 @@ from crossfn.adapters.estimators import Estimator
 from crossfn.adapters.lifting import library, lift
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
+from crossfn.compose.finishing import Finished, Finishing
 from crossfn.compose.path import stage_names
 from crossfn.compose.picking import Columns
 from crossfn.compose.stack import Combiner, Stack
@@ -42,12 +43,19 @@ class Enclosing(Protocol):
 
 
 def linked(a: Learner, b: Learner, link: Link) -> Learner:
-    """The first case that fits decides. `Shared` and `Stack` are kinds of `Chain`."""
-    a = _before_another(a)
+    """The first case that fits decides. `Shared`, `Stack` and `Finished` are kinds of `Chain`."""
+    _check_order(a, b)
+    if not isinstance(b, Finishing):
+        a = _before_another(a)
     match a, b:
         case _, Chain():
             # a >> (b >> c) is (a >> b) >> c
             return linked(linked(a, b.first, link), b.last, b.link)
+        case Stack() | Finished(), Finishing():
+            # The cross frame that is there already serves this step too, so the learners are not crossed again.
+            return attrs.evolve(a, last=linked(a.last, b, link))
+        case _, Finishing():
+            return Finished(a, b, link)
         case _, Enclosing():
             # a >> stop_early(b) is stop_early(a >> b)
             return b.enclosing(lambda inner: linked(a, inner, link))
@@ -65,6 +73,19 @@ def linked(a: Learner, b: Learner, link: Link) -> Learner:
             return Stack(a.members, linked(a.combiner, b, link), a.link)
         case _:
             return _stack_or_chain(a, b, link)
+
+
+def _check_order(a: Learner, b: Learner) -> None:
+    if isinstance(b, Finishing) and (a.gives is not Gives.PREDICTION or _is_several(a)):
+        raise TypeError(f"{b!r} takes one prediction, and {a!r} does not give that. Put a learner between them.")
+    while isinstance(a, Chain):
+        a = a.last
+    if isinstance(a, Finishing) and a.is_final:
+        raise TypeError(f"{a!r} changes only the choice of class, which the next step would lose. Put it last.")
+
+
+def _is_several(learner: Learner) -> bool:
+    return isinstance(learner, Beside | Shared) or stage_names(learner) != [""]
 
 
 def _before_another(learner: Learner) -> Learner:

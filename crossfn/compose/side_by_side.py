@@ -45,6 +45,10 @@ class SideBySide(Model):
                 outputs[name] = under_name(name, member, member.apply(x))
         return side_by_side(outputs)
 
+    def column_sources(self) -> Sequence[Hashable] | None:
+        sources = [member.column_sources() for member in self.members.values()]
+        return None if None in sources else list(toolz.concat(sources))
+
     def columns_read(self) -> Sequence[ColumnRead]:
         return read_by_any(self.members.values())
 

@@ -10,9 +10,11 @@ import pandas as pd
 from crossfn.adapters.lifting import library_repr
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
-from crossfn.compose.sharing import can_share, shared_fits
+from crossfn.compose.finishing import Finished, unfinished
+from crossfn.compose.sharing import can_share, inner_fits, shared_fits
 from crossfn.compose.side_by_side import at_members, member_predictions
 from crossfn.compose.steps import Steps, written_link
+from crossfn.core import rows
 from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
 from crossfn.core.values import Array
@@ -24,7 +26,8 @@ from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Model, Predictor
 from crossfn.scoring.leaderboard import leaderboard
-from crossfn.scoring.losses import LossLike
+from crossfn.scoring.losses import FunctionLoss, Loss, LossLike, as_loss
+from crossfn.scoring.metrics import Metric
 
 Members: TypeAlias = Beside | Shared
 
@@ -49,56 +52,84 @@ class Stack(Chain):
         warn_of_repeats(task)
         folds = self.link.folds_for(task)
         if self.link.refits(task):
-            frame = cross_apply(self.members, task, folds)
-            fold_models = None
-        else:
-            frame, fold_models = cross_and_average(self.members, task, folds)
+            return self._combined(task, folds, cross_apply(self.members, task, folds), fold_models=None)
+        return self._combined(task, folds, *cross_and_average(self.members, task, folds))
+
+    def _combined(self, task: Task, folds: Folds, frame: Table, fold_models: Model | None) -> "Stacked":
         handed = covered_task(task, folds, frame)
         combiner = self.combiner.fit(with_every_class(task, handed))
+        board = self.leaderboard(handed, folds.owner_of_covered())
+        if isinstance(blend := unfinished(combiner), Weighted):
+            board["weight"] = blend.weights
 
-        # New rows go through the members that the combiner uses: refitted on everything, or else as they are.
-        used = self._used_by(combiner)
+        # New rows go through the members that have any weight: refitted on everything, or else as they are.
+        weights = blend.weights if isinstance(blend, Weighted) else {}
+        used = [name for name in self.members.names if weights.get(name) != 0]
         if fold_models is None:
             members: Model = self.members.only(used).fit(task)
         else:
             members = at_members(fold_models, methodcaller("only", used))
-        board = self.leaderboard(handed, folds.owner_of_covered())
-        if isinstance(combiner, Weighted):
-            board["weight"] = combiner.weights
-        return Stacked(members, combiner, frame, used, board)
-
-    def _used_by(self, combiner: Model) -> list[str]:
-        """A member of weight 0 is neither refitted nor called."""
-        weights = combiner.weights if isinstance(combiner, Weighted) else {}
-        return [name for name in self.members.names if weights.get(name) != 0]
+        return Stacked(members, combiner, frame, used, board, _keepable(self.judged_by))
 
     def leaderboard(self, handed: Task, fold_of_row: Array) -> pd.DataFrame:
         predictions = member_predictions(handed.x, handed.outcome, self.members.names)
-        return leaderboard(predictions, handed, fold_of_row, self.judged_by)
+        return leaderboard(predictions, handed, fold_of_row, self.judged_by, self.ranked_by)
 
     @property
     def judged_by(self) -> LossLike:
-        return self.combiner.judged_by if isinstance(self.combiner, Combiner) else None
+        return self.combiner.judged_by
+
+    @property
+    def ranked_by(self) -> Metric | None:
+        blender = self.combiner.first if isinstance(self.combiner, Finished) else self.combiner
+        return blender.ranked_by if isinstance(blender, Combiner) else None
 
     def shortcut(self, task: Task, folds: Folds) -> Iterator[Table] | None:
         """Where the stack was given these very folds, half of its members' fits serve twice."""
-        members = len(self.members.names)
-        if self.gives is not Gives.PREDICTION or not can_share(self.link, members, as_task(task), folds):
+        if callable(self.link.refit) or not self.shares_fits(as_task(task), folds):
             return None
-        return shared_fits(self.members, self.combiner, self.link.refits(task), task, folds)
+        return shared_fits(self.members, self.combiner, self.link.refit, task, folds)
+
+    def fold_models(self, task: Task, folds: Folds) -> Iterator["Stacked"]:
+        """Its fit to each fold's training rows, which shares fits in the same way."""
+        for fold, (frame, inner_models) in zip(folds, inner_fits(self.members, task, folds)):
+            train = rows.take(task, fold.train)
+            kept = None if self.link.refits(train) else inner_models
+            yield self._combined(train, self.link.folds_for(train), frame, kept)
+
+    def shares_fits(self, task: Task, folds: Folds) -> bool:
+        return self.gives is Gives.PREDICTION and can_share(self.link, len(self.members.names), task, folds)
 
     def label(self) -> str:
-        return self.combiner.stack_name if isinstance(self.combiner, Combiner) else "stack"
+        if isinstance(self.combiner, Finished):
+            return self._as_written(self.combiner).label()
+        return self._name()
 
     def __repr__(self) -> str:
+        return repr(self._as_written(self.combiner)) if isinstance(self.combiner, Finished) else self._call()
+
+    def _as_written(self, combiner: Finished) -> Finished:
+        """The stack and then its finishing steps, as they were written."""
+        return Finished(attrs.evolve(self, last=combiner.first), combiner.last, combiner.link)
+
+    def _name(self) -> str:
+        return self.combiner.stack_name if isinstance(self.combiner, Combiner) else "stack"
+
+    def _call(self) -> str:
         arguments = [library_repr(self.members.learners)]
-        name = self.label() if self.judged_by is None else "stack"
+        name = self._name() if self.judged_by is None else "stack"
         if name == "stack":
             arguments.append(repr(self.combiner))
         call = f"{name}({', '.join([*arguments, *self.link.options()])})"
         if isinstance(self.members, Shared):
             return written_link(repr(self.members.first), call, self.members.link)
         return call
+
+
+def _keepable(loss: LossLike) -> Loss | None:
+    """A model keeps no function, which might not pickle."""
+    known = None if loss is None else as_loss(loss)
+    return None if isinstance(known, FunctionLoss) else known
 
 
 class Combiner(Learner):
@@ -110,6 +141,11 @@ class Combiner(Learner):
     def carried(self) -> tuple[Hashable, ...]:
         """The columns that it needs beside the members' predictions."""
         return ()
+
+    @property
+    def ranked_by(self) -> Metric | None:
+        """The metric that it aims at, if that is no loss."""
+        return None
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -130,6 +166,7 @@ class Stacked(Steps):
     frame: pd.DataFrame
     _used: list[str]
     leaderboard: pd.DataFrame
+    judged_by: Loss | None
 
     @property
     def members(self) -> dict[str, Model]:

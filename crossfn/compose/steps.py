@@ -38,6 +38,10 @@ class TwoSteps(Learner):
     def needs_no_past(self) -> bool:
         return self.first.gives is Gives.PLAIN and self.last.needs_no_past
 
+    @property
+    def chooses(self) -> bool:
+        return self.last.chooses
+
     def label(self) -> str:
         return self.last.label()
 
@@ -71,6 +75,9 @@ class Steps(Model):
 
     def decide(self, x: Table) -> Array:
         return self.last.decide(self.before.apply(x))
+
+    def cutoff(self) -> float | None:
+        return self.last.cutoff()
 
     def stages(self, x: Table) -> Stages:
         stages: Stages = self.last.stages(self.before.apply(x))

@@ -31,6 +31,7 @@ class AmbiguousOutcome(ValueError):
 class Outcome:
     name: Hashable
     classes: pd.Index | None = None
+    positive: int | None = None  # the position of the class that the user named
 
     @cached_property
     def columns(self) -> pd.Index:
@@ -44,6 +45,30 @@ class Outcome:
     @property
     def width(self) -> int:
         return 1 if self.classes is None else len(self.classes)
+
+    @property
+    def about(self) -> int:
+        """The position of the class that metrics and thresholds are about. Of two, it is by default the second."""
+        return self.width - 1 if self.positive is None else self.positive
+
+    def with_positive(self, label: Hashable) -> "Outcome":
+        if self.classes is None:
+            raise ValueError(
+                f"positive={label!r} names a class, and the outcome is a number. Leave it out, or pass "
+                "kind='classification'."
+            )
+        known = self.classes.tolist()
+        if pd.api.types.is_list_like(label) or label not in known:
+            raise ValueError(f"positive={label!r} is not a class of the outcome. Pass one of {listing(known, 12)}.")
+        return attrs.evolve(self, positive=known.index(label))
+
+    def choices(self, prediction: Array, cutoff: float | None = None) -> Array:
+        """The most probable class. With a `cutoff`, the positive class where it is that probable, and else another."""
+        if cutoff is None:
+            return np.asarray(prediction.argmax(axis=1))
+        votes = prediction.copy()
+        votes[:, self.about] = np.where(prediction[:, self.about] >= cutoff, np.inf, -np.inf)
+        return np.asarray(votes.argmax(axis=1))
 
     def as_columns(self, target: Array) -> Array:
         """The target laid out like a prediction: the number, or a 0/1 column a class."""
@@ -83,7 +108,7 @@ def reread_outcome(values: pd.Series, known: Outcome, target: Array) -> tuple[Ou
         codes = known.classes.get_indexer(values)
         is_whole = not is_other_column or len(np.unique(codes)) == known.width
         if codes.min() >= 0 and is_whole:
-            return Outcome(values.name, known.classes), codes
+            return attrs.evolve(known, name=values.name), codes
     elif values.dtype.kind in "fiu":
         is_new_flag = len(values) > 2 and _is_flag(as_floats(values)) and not _is_flag(target)
         return read_outcome(values, "classification" if is_new_flag else "regression")

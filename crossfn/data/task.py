@@ -30,6 +30,7 @@ class Task:
 
     Each role is a column name, which then leaves the predictors `x`, or an array with a value a row. `group` says
     that new rows will come from new groups, and `time` that they will come later. `categorical` names integer codes.
+    `positive` is the class that metrics and thresholds are about.
 
     >>> task = cf.Task(pd.DataFrame({"zip": [10, 20, 10], "sold": ["no", "yes", "no"]}), "sold", categorical=["zip"])
     >>> task
@@ -71,11 +72,14 @@ class Task:
         time: object = None,
         categorical: Hashable | Iterable[Hashable] = (),
         kind: Kind | None = None,
+        positive: Hashable = None,
     ) -> None:
         roles = {"outcome": outcome, "weight": weight, "group": group, "time": time}
         given = {role: value for role, value in roles.items() if value is not None}
         defaults = {field.name: field.default for field in attrs.fields(Task)}
         self.__dict__.update(defaults, **task_fields(data, given, as_names(categorical), kind))
+        if positive is not None:
+            self.__dict__["outcome"] = self.need_outcome("positive=").with_positive(positive)
 
     @property
     def kind(self) -> Kind | None:
@@ -88,6 +92,13 @@ class Task:
         if self.outcome is None or self.outcome.classes is None:
             return ()
         return tuple(self.outcome.classes)
+
+    @property
+    def positive(self) -> Hashable:
+        """The class that was named so or, of two, the second."""
+        if self.outcome is None or (self.outcome.positive is None and len(self.classes) != 2):
+            return None
+        return self.classes[self.outcome.about]
 
     @property
     def y(self) -> pd.Series:
@@ -270,6 +281,8 @@ class Task:
                 parts[-1] += f" of {self.outcome.name!r}"
             if self.classes:
                 parts[-1] += f" ({len(self.classes)} classes)"
+            if self.outcome.positive is not None:
+                parts.append(f"positive {self.positive!r}")
         for role in ("weight", "group", "time"):
             if role in self.role_names:
                 parts.append(f"{role} {self.role_names[role]!r}")

@@ -92,8 +92,8 @@ class _Auto(Stack):
 
     written: str = attrs.field(repr=False)
 
-    def label(self) -> str:
+    def _name(self) -> str:
         return "auto"
 
-    def __repr__(self) -> str:
+    def _call(self) -> str:
         return self.written

@@ -19,7 +19,7 @@ from crossfn.ensembles.reading import converted, member_values, reader_for
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import within
-from crossfn.learning.model import Model, Predictor, read_by_any
+from crossfn.learning.model import Model, Predictor, mean_cutoff, read_by_any
 from crossfn.models.tree import Tree
 
 
@@ -54,6 +54,10 @@ class Bag(Learner):
         members = cross_apply(partial(_fit_member, self.learner), converted(task, read), draws, combine=tuple)
         return Bagged(outcome, read, members)
 
+    @property
+    def chooses(self) -> bool:
+        return self.learner.chooses
+
     def draws(self, task: Task) -> Folds:
         seed = self.seed + 1_000_003 * task.seed  # a bag inside a bag draws differently each time
         strata = FROM_TASK if self.strata is True else self.strata
@@ -86,6 +90,9 @@ class Bagged(Predictor):
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return Predictor.columns_read(self) or read_by_any(self.members)
+
+    def cutoff(self) -> float | None:
+        return mean_cutoff(self.members)
 
     def compute(self, x: Table) -> Array:
         total = np.zeros((x.shape[0], self.outcome.width))

@@ -14,7 +14,7 @@ from crossfn.data.tables import Table, as_frame
 from crossfn.data.task import Task
 from crossfn.ensembles import simplex
 from crossfn.scoring.losses import LEAST_PROBABILITY, Log, Loss, LossLike, Quantile, Squared, loss_for
-from crossfn.scoring.metrics import Metric, scorer
+from crossfn.scoring.metrics import Metric, is_about_one_class, scorer, warn_of_majority
 
 LEAST_WEIGHT = 1e-9  # less is rounding
 
@@ -29,13 +29,14 @@ class Weighing(Combiner):
     def fit(self, task: Task) -> "Blend":
         outcome = task.need_outcome(f"{self.spelling}()")
         members = self._members(task, outcome)
-        distinct = _without_duplicates(members)
+        least = loss_for(self.judged_by, outcome, task.target).least_prediction
+        distinct = _without_duplicates({name: np.maximum(values, least) for name, values in members.items()})
         weights = pd.Series(self.weigh(np.array(list(distinct.values())), task), list(distinct), name="weight")
         weights = weights.where(weights > LEAST_WEIGHT, 0).reindex(list(members), fill_value=0.0)
         weights /= weights.sum()
         used = [column for name in weights.index[weights > 0] for column in outcome.member_columns(name)]
         read = Numbers(Inputs(pd.Index(used), named=True), self.spelling)
-        return Blend(outcome, _ByText(read), weights)
+        return Blend(outcome, _ByText(read), weights, least)
 
     def _members(self, task: Task, outcome: Outcome) -> dict[str, Array]:
         frame = as_frame(task.x)
@@ -70,9 +71,11 @@ class _ByText:
 
 @attrs.frozen(eq=False, repr=False)
 class Blend(Weighted):
+    least: float  # that a member's prediction counts as: a rate is never negative
+
     def compute(self, x: Table) -> Array:
         weights = [weight for weight in self._weights.tolist() if weight > 0]
-        members = np.hsplit(x, len(weights))
+        members = np.hsplit(np.maximum(x, self.least), len(weights))
         total = sum(weight * member for weight, member in zip(weights, members))
         return self.outcome.widen(np.asarray(total))
 
@@ -156,8 +159,14 @@ class Greedy(Weighing):
     metric: Metric
     rounds: int = attrs.field(default=50, kw_only=True, validator=between(1, whole=True))
 
+    @property
+    def ranked_by(self) -> Metric:
+        return self.metric
+
     def weigh(self, predictions: Array, task: Task) -> Array:
         score = scorer(self.metric, task)
+        if is_about_one_class(self.metric):
+            warn_of_majority(task)
         total = np.zeros_like(predictions[0])
         picks = []
         scores = []

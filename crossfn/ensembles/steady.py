@@ -9,9 +9,10 @@ from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.ensembles import simplex
 from crossfn.ensembles.combiners import Blend, Convex
+from crossfn.scoring.errors import effective_count
 from crossfn.scoring.losses import LEAST_PROBABILITY, Log, Squared
 
-RECENCY = 3.0  # each fifth of the time counts this many times the one before
+RECENCY = 3.0
 ROWS_FOR_RECENCY = 500  # with fewer, the latest rows alone are too few to judge by
 LUCK = 3.0  # what a blend gains on pure noise, in rows' worth of loss
 
@@ -31,12 +32,12 @@ class Steady(Convex):
     stack_name = "stack"
 
     def fit(self, task: Task) -> Blend:
-        task = _favouring_the_latest(task)
+        task = favouring_the_latest(task, RECENCY)
         blend = Convex.fit(self, task)
         if type(self._loss(task)) is not Log:
             return blend
         temperature = _best_temperature(blend.compute(blend.read(task.x)), task)
-        return Tempered(blend.outcome, blend.read, blend.weights, temperature)
+        return Tempered(blend.outcome, blend.read, blend.weights, blend.least, temperature)
 
     def weigh(self, predictions: Array, task: Task) -> Array:
         """James and Stein's rule: a blend that gains G rows' worth over the flattest member keeps 1 - LUCK / G."""
@@ -49,7 +50,7 @@ class Steady(Convex):
         blended, flat = losses @ shares
         if not 0 < blended < flat:
             return weights
-        gain = _effective_rows(task) * np.log(flat / blended)
+        gain = effective_count(shares) * np.log(flat / blended)
         trust = max(1 - LUCK / gain, 0.0)
         return weights if trust > 0.99 else np.asarray(trust * weights + (1 - trust) * flattest)
 
@@ -57,23 +58,20 @@ class Steady(Convex):
 steady = Steady
 
 
-def _favouring_the_latest(task: Task) -> Task:
+def favouring_the_latest(task: Task, recency: float) -> Task:
+    """With weights by which each fifth of the time counts `recency` times the one before."""
     if task.times is None:
         return task
     fifths = 5 * pd.Series(task.times).rank(pct=True).to_numpy()
     strength = min(len(task) / ROWS_FOR_RECENCY, 1)
-    return task.replace(weights=task.unit_weights() * RECENCY ** (strength * fifths))
-
-
-def _effective_rows(task: Task) -> float:
-    """Kish's (Σw)² / Σw²."""
-    return float(1 / np.sum(task.shares() ** 2))
+    return task.replace(weights=task.unit_weights() * recency ** (strength * fifths))
 
 
 def _best_temperature(probabilities: Array, task: Task) -> float:
     from scipy.optimize import minimize_scalar
 
-    shares, rows = task.shares(), _effective_rows(task)
+    shares = task.shares()
+    rows = effective_count(shares)
 
     def penalised_loss(log_temperature: float) -> float:
         prior = 8 * log_temperature**2 / rows  # a normal one about 1, so that a few rows cannot move it far

@@ -61,6 +61,10 @@ class StopEarly(Learner):
         stop = int(curve["cv"].argmin())
         return Stopped(_ending_in(self.learner, stepwise.with_steps(stop)).fit(task), stop, curve)
 
+    @property
+    def chooses(self) -> bool:
+        return self.learner.chooses
+
     def enclosing(self, extend: Callable[[Learner], Learner]) -> "StopEarly":
         return attrs.evolve(self, learner=extend(self.learner))
 

@@ -43,7 +43,7 @@ class Each(Recipe):
         predictions: Predictions = {}
         for name, learner in self.learners.items():
             with naming(name):
-                if not self.with_choices or isinstance(learner, Stack):
+                if not (self.with_choices and learner.chooses) or isinstance(learner, Stack):
                     predictions |= self._read(name, learner(train, held), train)
                     continue
                 model = learner.fit(train)

@@ -21,12 +21,13 @@ from crossfn.data.tables import Table, as_frame, as_table, names_of
 from crossfn.data.task import Task, as_task
 from crossfn.ensembles.bag import Bag, Bagged, forest
 from crossfn.ensembles.reading import converted, member_values
-from crossfn.inference.importance import importance_table, loss_rises
 from crossfn.inference.leaves import proximity, smoother
+from crossfn.inference.rises import importance_table, loss_rises
 from crossfn.learning.crossed import CrossFit, covered_task
 from crossfn.learning.learner import Learner
 from crossfn.learning.model import Model
 from crossfn.models.tree import Tree
+from crossfn.scoring.errors import Means
 from crossfn.scoring.losses import Squared, loss_for
 
 
@@ -56,7 +57,7 @@ def out_of_bag(bagged: Learner, task: Task) -> "OutOfBag":
     draws = _draws(bagged, task)
     frame = cross_apply(_AlreadyFitted(bagged.learner, model), task, draws)
     frame = frame.set_axis(model.outcome.columns, axis=1)
-    return OutOfBag(frame, model, draws, covered_task(task, draws, frame), task, real_rows)
+    return OutOfBag(frame, model, draws, covered_task(task, draws, frame), task, real_rows, name=bagged.label())
 
 
 def _draws(bagged: Bag, task: Task) -> Folds:
@@ -153,19 +154,30 @@ class OutOfBag(CrossFit):
     def importance(self, *, per_row: bool = False) -> pd.DataFrame:
         """The mean over members of the rise in out-of-bag squared error (or Brier score) when a predictor is shuffled.
 
-        `per_row=True` gives each row's own mean rise, with a column a predictor.
+        `se` is its error over other rows, and `se_of_trees` over other draws of these rows. `per_row=True` gives each
+        row's own mean rise, with a column a predictor.
         """
         task = converted(self._whole, self.model.read)
-        rises = run(task, self._shuffling_jobs(per_row), len(self.folds))
-        if per_row:
-            return sum_rows(rises, task, self.folds).set_axis(names_of(self._whole.x), axis=1)
-        by_member = pd.DataFrame(np.vstack(list(rises)))
-        return importance_table(self._whole, by_member.mean().to_numpy(), by_member.sem().to_numpy())
+        of_members = []
 
-    def _shuffling_jobs(self, per_row: bool) -> Iterator[Job[Task, Array]]:
+        def rises() -> Iterator[Array]:
+            for of_rows, held in zip(run(task, self._shuffling_jobs(), len(self.folds)), self.folds.applied()):
+                if len(held):
+                    of_members.append(np.average(of_rows, axis=0, weights=task.row_weights()[held]))
+                yield of_rows
+
+        by_row = sum_rows(rises(), task, self.folds).set_axis(names_of(self._whole.x), axis=1)
+        if per_row:
+            return by_row
+        by_member = pd.DataFrame(np.array(of_members))
+        # Each pair of rows meets twice, as either one is out of bag, which doubles the variance.
+        se = np.sqrt(2) * Means.of(by_row.to_numpy(), self.task, fold_of_row=np.zeros(1)).se
+        return importance_table(self._whole, by_member.mean().to_numpy(), se=se, se_of_trees=by_member.sem().to_numpy())
+
+    def _shuffling_jobs(self) -> Iterator[Job[Task, Array]]:
         """The members are fitted already, so each job has its own function and no training rows."""
         for number, (member, fold) in enumerate(zip(self.model.members, self.folds)):
-            yield Job(partial(_rises, member, fold.seed, per_row), number, Fold(fold.train[:0], fold.apply))
+            yield Job(partial(_rises, member, fold.seed), number, Fold(fold.train[:0], fold.apply))
 
     def proximity(self) -> Sparse:
         """For each pair of rows, the share of the trees with both out of bag in which they reach one leaf. Sparse."""
@@ -180,11 +192,8 @@ class OutOfBag(CrossFit):
         return smoother(self.model.members, task.x, task.weights, drawn, self.model.read(as_table(x)))
 
 
-def _rises(member: Model, seed: int, per_row: bool, _: Task, held: Task) -> Array:
-    if not len(held):
-        return np.empty(held.x.shape)
-    rises = loss_rises(member, held, Squared(), seed)
-    return rises if per_row else np.average(rises, axis=0, weights=held.weights, keepdims=True)
+def _rises(member: Model, seed: int, _: Task, held: Task) -> Array:
+    return loss_rises(member, held, Squared(), seed) if len(held) else np.empty(held.x.shape)
 
 
 def tune_forest(

@@ -51,7 +51,7 @@ def _content(task: Task, *, with_origin: bool) -> dict[str, object]:
     if isinstance(task.x, pd.DataFrame):  # how pandas happens to group the columns in memory must not matter
         content["x"] = [(name, str(column.dtype), column.array) for name, column in task.x.items()]
     if task.outcome is not None:
-        content["outcome"] = (task.outcome.name, task.classes)
+        content["outcome"] = (task.outcome.name, task.classes, task.outcome.positive)
     del content["origin"], content["given"], content["earlier_columns"]
     if with_origin:
         content["origin"] = [(table.size, table.places, table.key == task.given) for table in task.origin.lineage()]

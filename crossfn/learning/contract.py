@@ -12,6 +12,7 @@ from crossfn.learning.cache import remembered
 from crossfn.learning.custom import Custom
 from crossfn.learning.drift import warn_if_nothing_is_read
 from crossfn.learning.model import Model
+from crossfn.learning.seen import note_training
 
 
 class Terms(Protocol):
@@ -59,13 +60,15 @@ class CheckedFit:
             model = remembered(learner, task, lambda: self.written(learner, task))
         else:
             model = self.written(learner, task)
-        if isinstance(model, Model):
-            if is_outermost and self.is_ours:
-                warn_if_nothing_is_read(model.columns_read())
-            return model
         if not callable(model):
             raise TypeError(f"{type(learner).__name__}.fit returned {model!r}. Return a function from x to a frame.")
-        return Custom(model, Inputs.of(task.x), task.outcome)
+        if not isinstance(model, Model):
+            model = Custom(model, Inputs.of(task.x), task.outcome)
+        if is_outermost:
+            note_training(model, task)
+        if is_outermost and self.is_ours:
+            warn_if_nothing_is_read(model.columns_read())
+        return model
 
     def __get__(self, learner: Terms | None, owner: type) -> Callable[..., Model]:
         return self if learner is None else MethodType(self, learner)

@@ -12,7 +12,7 @@ from crossfn.core.cross import cross_apply
 from crossfn.core.folds import Folds
 from crossfn.core.scheduling import Parts
 from crossfn.core.summing import sum_rows
-from crossfn.core.values import Recipe
+from crossfn.core.values import Array, Recipe
 from crossfn.data.tables import Table, names_of
 from crossfn.data.task import Task, as_task
 from crossfn.data.variable import Notes
@@ -33,6 +33,8 @@ class CrossFit:
     model: Model
     folds: Folds
     task: Task
+    name: str = attrs.field(default="model", kw_only=True)  # the learner's
+    choices: Array | None = attrs.field(default=None, kw_only=True)  # each row's class, if its model has its own rule
 
     @staticmethod
     def of(task: Task, folds: Folds, frame: Table, model: Model) -> "CrossFit":
@@ -105,7 +107,7 @@ def cross_and_average(learner: Fittable, task: Task, folds: Folds) -> tuple[Tabl
     models = []
 
     def outputs() -> Iterator[Table]:
-        for model, output in cross_apply(_KeepingModel(learner), task, folds, combine=iter):
+        for model, output in cross_apply(KeepingModel(learner), task, folds, combine=iter):
             models.append(model)
             yield output
 
@@ -114,7 +116,7 @@ def cross_and_average(learner: Fittable, task: Task, folds: Folds) -> tuple[Tabl
 
 
 @attrs.frozen(eq=False, repr=False)
-class _KeepingModel(Recipe):
+class KeepingModel(Recipe):
     """A learner as a function of two tables that gives its model too."""
 
     learner: Fittable
@@ -123,14 +125,14 @@ class _KeepingModel(Recipe):
         model = self.learner.fit(train)
         return model, output_for(model, apply)
 
-    def settle(self, task: Task) -> "_KeepingModel":
-        return _KeepingModel(self.learner.settle(task))
+    def settle(self, task: Task) -> "KeepingModel":
+        return KeepingModel(self.learner.settle(task))
 
     def parts(self) -> Parts[Task, FoldFit] | None:
         if not isinstance(self.learner, Divisible):
             return None
         own = self.learner.parts()
-        functions = [_KeepingModel(member) for member in self.learner.apart()]
+        functions = [KeepingModel(member) for member in self.learner.apart()]
         return Parts(functions, partial(_joined, self.learner.join_models, own.join), overlap=own.overlap)
 
 

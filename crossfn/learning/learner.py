@@ -57,6 +57,11 @@ class Learner(Recipe):
         """The loss that it aims at. None is squared error or log loss."""
         return None
 
+    @property
+    def chooses(self) -> bool:
+        """Whether its model may predict another class than the most probable one."""
+        return False
+
     def fit(self, task: Task) -> Model | Any:
         """The model that this recipe learns from `task`."""
         raise NotImplementedError(f"{type(self).__name__} needs a fit(self, task) method.")

@@ -1,6 +1,6 @@
 """Models: the frozen results of fitting."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
@@ -48,6 +48,10 @@ class Model:
         """What later steps may want to know about the output's columns."""
         return {}
 
+    def column_sources(self) -> Sequence[Hashable] | None:
+        """The input column that each output column is made from, if each is made from just one."""
+        return None
+
     def columns_read(self) -> Sequence[ColumnRead]:
         """What it does with each column of the table."""
         return ()
@@ -73,10 +77,10 @@ class Model:
         column
         city       0.5                 0.0
         """
-        return drift_table(self.columns_read(), _new_rows(x))
+        return drift_table(self.columns_read(), new_rows(x))
 
     def __call__(self, x: object) -> pd.DataFrame:
-        output = self._direct(_new_rows(x))
+        output = self._direct(new_rows(x))
         return to_polars(output) if is_polars(x) and not is_sparse(output) else output
 
     def _direct(self, x: Table) -> Table:
@@ -90,8 +94,8 @@ class Model:
             warn_of_drift(self.columns_read(), x)
 
     def predict(self, x: object) -> pd.Series:
-        """The predicted number, or class: the most probable one, unless a lifted classifier chooses otherwise."""
-        table = _new_rows(x)
+        """The predicted number, or class: the most probable one, but for a threshold or a lifted classifier's rule."""
+        table = new_rows(x)
         choices = self.decide(table)
         self._watch(table)
         outcome = self.predicted()
@@ -104,14 +108,18 @@ class Model:
         """Each row's number, or the position of its class."""
         outcome = self.predicted()
         values = prediction_values(self.apply(x), outcome, "This model")
-        return values[:, 0] if outcome is None or outcome.classes is None else np.asarray(values.argmax(axis=1))
+        return values[:, 0] if outcome is None or outcome.classes is None else outcome.choices(values, self.cutoff())
+
+    def cutoff(self) -> float | None:
+        """The probability from which it chooses the positive class, if it has a threshold."""
+        return None
 
     def predict_proba(self, x: object) -> Array:
         """The probabilities of `model(x)`, as scikit-learn has them: an array with a column a class."""
         outcome = self.predicted()
         if outcome is None or outcome.classes is None:
             raise TypeError("This model predicts no classes. Use model.predict(x), or model(x).")
-        return prediction_values(self._direct(_new_rows(x)), outcome, "This model")
+        return prediction_values(self._direct(new_rows(x)), outcome, "This model")
 
     def __repr__(self) -> str:
         outcome = self.predicted()
@@ -120,7 +128,7 @@ class Model:
         return f"<{type(self).__name__} -> {listing(outcome.columns)}>"
 
 
-def _new_rows(x: object) -> Table:
+def new_rows(x: object) -> Table:
     return x.table if isinstance(x, Task) else as_rows(x)
 
 
@@ -217,11 +225,20 @@ class Average(Model):
     def predicted(self) -> Outcome | None:
         return self.models[0].predicted()
 
+    def cutoff(self) -> float | None:
+        return mean_cutoff(self.models)
+
     def column_notes(self) -> Notes:
         return self.models[0].column_notes()
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return read_by_any(self.models)
+
+
+def mean_cutoff(models: Sequence[Model]) -> float | None:
+    """The mean of probabilities is held against the mean of their thresholds."""
+    cutoffs = [cutoff for model in models if (cutoff := model.cutoff()) is not None]
+    return float(np.mean(cutoffs)) if cutoffs else None
 
 
 def read_by_any(models: Iterable[Model]) -> list[ColumnRead]:

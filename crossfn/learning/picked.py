@@ -28,6 +28,9 @@ class Picked(Model):
             return self._pick(x)
         return self._pick(as_frame(self.inputs(x))).set_axis(index_of(x))
 
+    def column_sources(self) -> Sequence[Hashable]:
+        return list(self.columns)
+
     def columns_read(self) -> Sequence[ColumnRead]:
         left = self.inputs.names.difference(self.columns, sort=False)
         return [*all_alike(self.columns), *(ColumnRead(name, "dropped", "it is not picked") for name in left)]

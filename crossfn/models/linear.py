@@ -128,6 +128,10 @@ def _best_penalty(task: Task, aim: Aim) -> float:
     # Where each fit is slow, a fifth of many rows judges the penalties as well as five folds would.
     folds = 5 if is_quick or len(task) < 10_000 else Holdout(0.2)
     losses = cross_apply(_LossByPenalty(penalties, aim, is_quick), task, folds, combine=sum)
+    if task.times is not None:
+        # A tiny penalty lets a line play columns off against each other that have moved together so far, as a date
+        # and its month do until the year ends. So it must halve the loss to be chosen.
+        losses = np.where(penalties < len(task) / 1000, 2 * losses, losses)
     return float(penalties[losses.argmin()])
 
 

@@ -27,6 +27,16 @@ class Loss(Recipe):
         raise NotImplementedError
 
     @property
+    def title(self) -> str:
+        """What a table calls it."""
+        return TITLES.get(type(self)) or (repr(self) if attrs.has(type(self)) else type(self).__name__)
+
+    @property
+    def least_prediction(self) -> float:
+        """Below this, a prediction makes no sense."""
+        return -np.inf
+
+    @property
     def has_gradient(self) -> bool:
         return type(self).gradient is not Loss.gradient
 
@@ -158,6 +168,10 @@ class Absolute(Quantile):
 class Poisson(Loss):
     """Poisson deviance, with the score on the log scale."""
 
+    @property
+    def least_prediction(self) -> float:
+        return 0.0
+
     def __call__(self, y: Array, prediction: Array) -> Array:
         rate = np.maximum(prediction[:, 0], 1e-12)
         return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / rate) - y + rate))
@@ -266,22 +280,28 @@ class Exponential(Log):
 class FunctionLoss(Loss):
     """A user's `function(y, prediction)`, which gives each row's loss. It can judge, but has no gradient.
 
-    The prediction is a vector: of numbers, or of the second class's probabilities. For more classes it is a matrix.
+    The prediction is a vector: of numbers, or of the positive class's probabilities. For more classes it is a matrix.
     """
 
     function: Callable[[Array, Array], object]
+    is_about_first: bool = attrs.field(default=False, repr=False)  # of two classes
+
+    @property
+    def title(self) -> str:
+        return getattr(self.function, "__name__", repr(self.function))
 
     def __call__(self, y: Array, prediction: Array) -> Array:
+        if self.is_about_first:
+            y, prediction = 1 - y, prediction[:, ::-1]
         given = prediction[:, -1] if prediction.shape[1] <= 2 else prediction
         losses = np.asarray(self.function(y.copy(), given.copy()), dtype=float)
-        name = getattr(self.function, "__name__", repr(self.function))
         if losses.shape != y.shape:
             raise ValueError(
-                f"The loss {name} gave shape {losses.shape} for {len(y)} rows. Return one number a row, or for a "
-                "score of all the rows together use metrics= or greedy()."
+                f"The loss {self.title} gave shape {losses.shape} for {len(y)} rows. Return one number a row, or for "
+                "a score of all the rows together use metrics= or greedy()."
             )
         if not np.isfinite(losses).all():
-            raise ValueError(f"The loss {name} gave NaN or infinity. Clip the prediction to where it is defined.")
+            raise ValueError(f"The loss {self.title} gave NaN or infinity. Clip the prediction to where it is defined.")
         return losses
 
     def objection(self, outcome: Outcome, y: Array) -> None:
@@ -304,6 +324,13 @@ LOSSES: dict[str, Loss] = {
     "multinomial": Log(),
     "exponential": Exponential(),
 }
+TITLES = {
+    Squared: "squared error",
+    Absolute: "absolute error",
+    Poisson: "Poisson deviance",
+    Log: "log loss",
+    Exponential: "exponential loss",
+}
 
 
 def as_loss(given: object) -> Loss:
@@ -325,6 +352,8 @@ def loss_for(given: LossLike, outcome: Outcome, y: Array) -> Loss:
     loss = as_loss(given)
     if needed := loss.objection(outcome, y):
         raise ValueError(f"loss={given!r} needs {needed}. Pass another loss, or check the Task's kind=.")
+    if isinstance(loss, FunctionLoss):
+        return FunctionLoss(loss.function, is_about_first=outcome.width == 2 and outcome.about == 0)
     return loss
 
 

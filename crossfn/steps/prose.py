@@ -120,5 +120,8 @@ class ProseModel(Model):
     def column_notes(self) -> Notes:
         return {variable.name: variable for variable in self.variables}
 
+    def column_sources(self) -> Sequence[Hashable]:
+        return [variable.source for variable in self.variables]
+
     def columns_read(self) -> Sequence[ColumnRead]:
         return [ColumnRead(column, "words") for column in self.columns]

@@ -16,7 +16,7 @@ from crossfn.data.variable import Variable
 from crossfn.learning.crossed import CrossFit
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.picked import Picked, named_columns
-from crossfn.scoring.errors import observations
+from crossfn.treatments.correlation import Sample
 
 
 def score_frame(prepared: CrossFit) -> pd.DataFrame:
@@ -38,17 +38,15 @@ def _scores(task: Task, who: str) -> pd.DataFrame:
     names = names_of(task.x).tolist()
     read = Numbers.of(as_frame(task.x), task.categorical, who)
     variables = [task.notes.get(name) or Variable(name, name, "clean") for name in names]
-    shares = task.shares()
-    units = observations(task, _stretches(task))
+    sample = Sample.of(task)
     y = outcome.as_columns(task.target).T
     if outcome.width == 2:
         y = y[1:]
-    targets = [_centred(column, shares) for column in y]
-    judge = _Judge(targets, _centred(np.square(targets).sum(axis=0), shares), shares, units)
+    targets = [sample.standardised(column) for column in y]
+    judge = _Judge(targets, sample.standardised(np.square(targets).sum(axis=0)), sample)
     tests = [judge.test(variable, column) for variable, column in zip(variables, read(task.x).T)]
     r2, statistic, tails = np.reshape(tests, (-1, 3)).T
-    observed = len(task) if units is None else units.max() + 1
-    p_value = np.minimum(tails * _tail(statistic, observed), 1)  # Bonferroni's bound
+    p_value = np.minimum(tails * sample.tail(statistic), 1)  # Bonferroni's bound
     scores = pd.DataFrame(
         {
             "variable": names,
@@ -73,15 +71,14 @@ class _Test(NamedTuple):
 class _Judge:
     targets: list[Array]  # the outcome's columns, standardised
     spread: Array  # their squared distance from the mean, standardised
-    shares: Array
-    units: Array | None
+    sample: Sample
 
     def test(self, variable: Variable, column: Array) -> _Test:
-        x = _centred(column, self.shares)
+        x = self.sample.standardised(column)
         targets = [self.targets[variable.which]] if variable.code == "impact" else self.targets
-        r2, statistics = np.array([_correlation(x, y, self.shares, self.units) for y in targets]).T
+        r2, statistics = np.array([self.sample.correlation(x, y) for y in targets]).T
         if variable.code == "deviation":  # what it promises to predict is the size of the errors
-            _, statistic = _correlation(x, self.spread, self.shares, self.units)
+            _, statistic = self.sample.correlation(x, self.spread)
             statistics = np.array([statistic])
         if variable.saw_outcome:
             # In a cross frame each pair of rows meets twice, once from either side, which doubles a code's variance.
@@ -89,44 +86,6 @@ class _Judge:
         if variable.saw_outcome and len(statistics) == 1:  # a code that points against its outcome is no evidence
             return _Test(r2.max(), statistics[0], 1)
         return _Test(r2.max(), np.abs(statistics).max(), 2 * len(statistics))
-
-
-def _stretches(task: Task) -> Array:
-    """Neighbours in time are not independent, so each of about √n stretches counts as one observation."""
-    if task.times is None:
-        return np.zeros(1)
-    earlier_rows = np.searchsorted(task.times.sort_values(), task.times)
-    return np.asarray(earlier_rows // int(np.sqrt(len(task))))
-
-
-def _centred(values: Array, shares: Array) -> Array:
-    """With a weighted mean of 0 and variance of 1; all 0 if constant."""
-    values = values / max(values.max(), -values.min(), 1e-300)
-    values -= shares @ values
-    variance = (shares * values) @ values
-    values *= variance**-0.5 if variance > 1e-28 else 0
-    return np.asarray(values)
-
-
-def _correlation(x: Array, y: Array, shares: Array, units: Array | None) -> tuple[float, float]:
-    """The squared correlation, and its t statistic."""
-    weighted = shares * x
-    pulls = weighted * y
-    correlation = pulls.sum()
-    pulls -= shares * correlation
-    if units is not None:
-        pulls = np.bincount(units, pulls)
-    robust = pulls @ pulls * len(pulls) / max(len(pulls) - 1, 1)
-    classical = weighted @ weighted * (1 - correlation**2)
-    # The robust variance alone is far too small for a rare level whose few outcomes happen to agree.
-    variance = max(robust, classical, 1e-30)
-    return correlation**2, float(correlation / np.sqrt(variance))
-
-
-def _tail(statistic: Array, observed: int) -> Array:
-    from scipy.special import stdtr
-
-    return np.asarray(stdtr(max(observed - 1, 1), -statistic))
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -57,6 +57,11 @@ class Treatment(Design, Model):
                 notes |= {one.name: attrs.evolve(one, made_from=field.reader.sources) for one in field.variables}
         return notes
 
+    def column_sources(self) -> Sequence[Hashable] | None:
+        if any(isinstance(field.reader, Pair) for field in self.schema.fields):
+            return None
+        return [field.reader.sources[0] for field in self.schema.fields for _ in field.variables]
+
     @cached_property
     def names(self) -> pd.Index:
         return pd.Index([variable.name for variable in self.schema.variables])
