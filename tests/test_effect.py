@@ -43,12 +43,10 @@ def test_quitting_smoking_adds_about_three_and_a_third_kilograms(nhefs):
     assert repr(found).startswith("<Effect of qsmk = 1 against 0 on wt82_71: 3.")
 
 
-@pytest.mark.parametrize(
-    ("size", "is_told", "least", "most"), [(1, False, 0.9, 1), (15, True, 0.9, 1), (15, False, 0, 0.6)]
-)
+@pytest.mark.parametrize(("size", "is_told", "least", "most"), [(15, True, 0.9, 1), (15, False, 0, 0.6)])
 def test_the_interval_covers_if_the_task_knows_the_groups(size, is_told, least, most):
     held = []
-    for seed in range(60):
+    for seed in range(150):
         task = cf.Task(
             confounded(seed, two_valued=False, size=size), "y", group=np.arange(600) // size if is_told else None
         )

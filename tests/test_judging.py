@@ -116,7 +116,7 @@ def test_a_stack_is_judged_by_its_own_loss_and_the_table_names_it():
 
 
 def test_a_greedy_stack_is_ranked_by_its_metric():
-    stack = cf.stack({"timid": cf.linear(1e5), "stump": cf.tree(1)}, cf.greedy("roc_auc", rounds=2))
+    stack = cf.stack({"timid": cf.linear(2000), "stump": cf.tree(1)}, cf.greedy("roc_auc", rounds=2))
     model = stack.fit(cf.Task(X, Y > 0))
     assert model.leaderboard.index.tolist() == ["timid", "stump"]
     assert model.leaderboard["loss"].idxmin() == "stump"

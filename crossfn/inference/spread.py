@@ -22,7 +22,8 @@ from crossfn.treatments.treat import treat
 
 LEAST_ROWS = 100
 MOST_ROWS = 4000
-MOST_TRUST = 0.85  # which leaves each row some width, however well training was fitted there
+MOST_TRUST = 1.1
+LEAST_SPREAD = 0.25  # which leaves each row some width, however well training was fitted there
 TREATMENT = treat(codes=["clean", "missing", "impact"], time=False)
 TREES = extra_trees(10, 0.8, min_samples_leaf=20, fraction=0.5, replace=False)
 
@@ -38,7 +39,7 @@ class Spread:
     def of(self, x: Table, prediction: Array) -> Array:
         treated = [] if self.variables is None else [self.variables.apply(x)]
         expected = values_of(self.trees, np.column_stack([*treated, prediction]))[:, 0]
-        return np.asarray(1 + self.trust * (expected - 1))
+        return np.asarray(np.maximum(1 + self.trust * (expected - 1), LEAST_SPREAD))
 
 
 def fit_spread(model: Model, train: Task) -> Spread | None:
@@ -61,7 +62,7 @@ def fit_spread(model: Model, train: Task) -> Spread | None:
     covariance = np.cov(trees.frame.iloc[:, 0], trees.task.target, aweights=trees.task.weights, ddof=0)
     if not covariance[0, 1] > 1e-12:
         return None
-    return Spread(variables, trees.model, MOST_TRUST * min(covariance[0, 1] / covariance[0, 0], 1))
+    return Spread(variables, trees.model, min(covariance[0, 1] / covariance[0, 0], MOST_TRUST))
 
 
 def _variables(model: Model, errors: Task) -> tuple[Model | None, list[Table]]:
