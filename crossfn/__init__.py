@@ -46,6 +46,7 @@ from crossfn.steps.arithmetic import arithmetic
 from crossfn.steps.prose import prose
 from crossfn.steps.splines import splines
 from crossfn.steps.words import words
+from crossfn.storage.files import load, save
 from crossfn.treatments.scores import score_frame, screen
 from crossfn.treatments.treat import treat
 from crossfn.treatments.treatment import InSampleWarning, Treatment
@@ -100,11 +101,13 @@ __all__ = [
     "learner",
     "leave_one_out",
     "linear",
+    "load",
     "mean",
     "out_of_bag",
     "path",
     "prose",
     "quantile",
+    "save",
     "score_frame",
     "screen",
     "splines",

@@ -19,6 +19,7 @@ from crossfn.adapters import boosters, resampling
 from crossfn.adapters.anatomy import estimator_type
 from crossfn.models import hist_estimators
 from crossfn.models.noise import WINDOW, NoiseFloor
+from crossfn.storage.boosters import LoadedLightGBM
 
 X = np.random.default_rng(0).normal(size=(100, 3))
 Y = X[:, 0] + X[:, 1] ** 2
@@ -32,7 +33,8 @@ SOURCES = {path: path.read_text(encoding="utf-8") for path in Path(cf.__file__).
         ('"_response_method"', "metrics.py"),
         ('"_kwargs"', "metrics.py"),
         ("._estimator_type", "anatomy.py"),
-        ("sklearn.tree._tree", "tree.py"),
+        ("sklearn.tree._tree", "nodes.py"),
+        ("._baseline_prediction", "hist_estimators.py"),
         ("check_input=", "tree.py"),
         ("._predictors", "hist_estimators.py"),
         ("_should_stop", "hist_estimators.py"),
@@ -60,6 +62,7 @@ def test_anatomy_py_each_class_that_is_asked_for_by_name_exists():
     asked = set(re.findall(r'"(\w+)"', "".join(calls)))
     asked |= {*resampling._DRAW_ROWS, *resampling._NEED_A_PARTITION, *boosters._BY_CLASS}
     others = [lightgbm.LGBMRegressor, catboost.CatBoostRegressor, xgboost.callback.EarlyStopping, FrozenEstimator]
+    others.append(LoadedLightGBM)
     classes = [*dict(all_estimators()).values(), xgboost.XGBRFRegressor, xgboost.XGBRFClassifier, *others]
     assert "BaseSearchCV" in asked
     assert asked - {base.__name__ for kind in classes for base in kind.__mro__} == set()

@@ -19,6 +19,8 @@ LAYERS = [
     "steps",
     "ensembles",
     "inference",
+    "storage",
+    "sql",
 ]
 
 

@@ -286,7 +286,7 @@ def _logistic(score: Array) -> Array:
     return Log().predict(score)[:, 1:]
 
 
-_BY_CLASS = {"LGBMModel": LightGBM(), "XGBModel": XGBoost(), "CatBoost": CatBoost()}
+_BY_CLASS = {"LGBMModel": LightGBM(), "LoadedLightGBM": LightGBM(), "XGBModel": XGBoost(), "CatBoost": CatBoost()}
 _SCIKIT_LEARN = Library()
 
 

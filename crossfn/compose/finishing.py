@@ -3,15 +3,17 @@
 from typing import Any, ClassVar
 
 import attrs
+import pandas as pd
 
 from crossfn.compose.chain import Chain
 from crossfn.compose.steps import Steps
 from crossfn.core.values import Array
 from crossfn.data.outcome import Outcome
-from crossfn.data.tables import names_of
+from crossfn.data.tables import Table, names_of
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
-from crossfn.learning.model import Model, finite, prediction_values
+from crossfn.learning.model import Model, Predictor, finite, prediction_values
+from crossfn.learning.program import Program
 from crossfn.scoring.losses import LossLike
 
 
@@ -75,3 +77,17 @@ class FinishedModel(Steps):
 
 def unfinished(model: Model) -> Model:
     return model.before if isinstance(model, FinishedModel) else model
+
+
+@attrs.frozen(eq=False, repr=False)
+class FromProbabilities(Predictor):
+    """The model of a finishing step."""
+
+    def finish(self, probabilities: Array) -> Array:
+        return probabilities
+
+    def compute(self, x: Table) -> Array:
+        return self.finish(prediction_values(x, self.outcome, "The learner"))
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        return Program(self.finish, names) if names is not None and names.equals(self.outcome.columns) else None

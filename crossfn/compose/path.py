@@ -108,11 +108,11 @@ class _ByStages:
         longest_recipe = learner.with_steps(max(*steps, 1))
         longest = longest_recipe.fit(task)
         start = Mean(longest_recipe.judged_by).fit(task)
-        return [_AtStep(outcome, unchanged, longest, start, step) for step in steps]
+        return [AtStep(outcome, unchanged, longest, start, step) for step in steps]
 
 
 @attrs.frozen(eq=False, repr=False)
-class _AtStep(Predictor):
+class AtStep(Predictor):
     longest: Model
     start: Model
     step: int

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from operator import methodcaller
 
 import attrs
+import numpy as np
 import pandas as pd
 import toolz
 
@@ -13,10 +14,12 @@ from crossfn.core.foreign import is_sparse
 from crossfn.core.values import Array
 from crossfn.data.names import refuse_repeats
 from crossfn.data.outcome import Outcome
-from crossfn.data.tables import Table, as_frame
+from crossfn.data.tables import Table, as_frame, index_of, names_of
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import ColumnRead
-from crossfn.learning.model import Average, Model, finite, is_prediction, read_by_any
+from crossfn.learning.model import Average, Model, finite, is_prediction, programs, read_by_any
+from crossfn.learning.program import Program, no_rows, places
+from crossfn.learning.steps import Cumulative
 
 STAGE = "@"  # between a member's name and a point of its path
 
@@ -45,6 +48,18 @@ class SideBySide(Model):
                 outputs[name] = under_name(name, member, member.apply(x))
         return side_by_side(outputs)
 
+    def program(self, names: pd.Index | None) -> Program | None:
+        parts = programs(self.members.values(), names)
+        if parts is None:
+            return None
+        empty = [under_name(*member, no_rows(part.names)) for member, part in zip(self.members.items(), parts)]
+        firsts = [len(part.names) - output.shape[1] for part, output in zip(parts, empty)]  # of two classes, the second
+
+        def run(x: object) -> Array:
+            return np.concatenate([part.run(x)[:, first:] for part, first in zip(parts, firsts)], axis=1)
+
+        return Program(run, names_of(side_by_side(dict(zip(self.members, empty)))))
+
     def column_sources(self) -> Sequence[Hashable] | None:
         sources = [member.column_sources() for member in self.members.values()]
         return None if None in sources else list(toolz.concat(sources))
@@ -59,6 +74,30 @@ class SideBySide(Model):
 
 class Staged(SideBySide):
     """The model of a path. Its members' names start with "@"."""
+
+    def _longest(self) -> Cumulative | None:
+        """The member whose steps the others are the first of, if they are such."""
+        models = [model for model in self.members.values() if isinstance(model, Cumulative)]
+        return max(models, key=lambda model: model.length) if len(models) == len(self.members) else None
+
+    def _columns(self, outcome: Outcome) -> pd.Index:
+        return pd.Index([column for name in self.members for column in outcome.member_columns(name)])
+
+    def _in_one_pass(self, longest: Cumulative, x: Table) -> Array:
+        kept = len(longest.outcome.member_columns(""))
+        predictions = longest.along(longest.read(x), list(self.members.values()))
+        return np.concatenate([prediction[:, -kept:] for prediction in predictions], axis=1)
+
+    def apply(self, x: Table) -> Table:
+        if (longest := self._longest()) is None:
+            return SideBySide.apply(self, x)
+        return pd.DataFrame(self._in_one_pass(longest, x), index_of(x), self._columns(longest.outcome), copy=False)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        longest = self._longest()
+        if longest is None or (at := places(longest.read.inputs.names, names)) is None:
+            return SideBySide.program(self, names)
+        return Program(lambda x: self._in_one_pass(longest, x[:, at]), self._columns(longest.outcome))
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return list(self.members.values())[-1].columns_read()

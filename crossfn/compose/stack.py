@@ -7,6 +7,7 @@ from typing import ClassVar, TypeAlias
 import attrs
 import pandas as pd
 
+from crossfn.adapters.foreign import Foreign
 from crossfn.adapters.lifting import library_repr
 from crossfn.compose.beside import Beside
 from crossfn.compose.chain import Chain, Shared
@@ -77,7 +78,7 @@ class Stack(Chain):
 
     @property
     def judged_by(self) -> LossLike:
-        return self.combiner.judged_by
+        return None if isinstance(self.combiner, Foreign) else self.combiner.judged_by
 
     @property
     def ranked_by(self) -> Metric | None:

@@ -15,6 +15,7 @@ from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link
 from crossfn.learning.model import Model, Stages, shown_from
 from crossfn.learning.picked import Picked
+from crossfn.learning.program import Program
 
 _TAKE_A_TABLE = ("decision_function", "predict_log_proba", "score", "transform")
 
@@ -72,6 +73,13 @@ class Steps(Model):
         if isinstance(x, pd.DataFrame) and isinstance(output, pd.DataFrame):
             output.index = x.index  # a sparse step in between has no index to pass on
         return output
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        before = self.before.program(names)
+        last = None if before is None else self.last.program(before.names)
+        if before is None or last is None:
+            return None
+        return Program(lambda x: last.run(before.run(x)), last.names)
 
     def decide(self, x: Table) -> Array:
         return self.last.decide(self.before.apply(x))

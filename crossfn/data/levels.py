@@ -10,13 +10,14 @@ import pandas as pd
 
 from crossfn.core.labels import Label, distinct_labels, distinct_values, exact_number, is_text, plain, tidy
 from crossfn.core.values import Array
-from crossfn.data.columns import Columns
+from crossfn.data.columns import FEW_ROWS, Columns
 from crossfn.data.text_columns import READ_AS_TEXT
 
 EXACT_BELOW = 2**53  # beyond this, floats skip whole numbers
 _WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # read_csv gives these as missing.
 _READ_AS_MISSING = {"", "na", "n/a", "nan", "none", "null"}
+OTHER_SPELLINGS = (*_WORDS, "0", "1", *sorted(_READ_AS_MISSING))  # that may match a level with other letters
 
 
 def _key(value: object) -> str | None:
@@ -126,6 +127,11 @@ class Levels:
             return unseen
         if isinstance(value, str) and tidy(value) in self._slots:
             return self._slots[tidy(value)]
+        return self.loose_slot(value)
+
+    def loose_slot(self, value: object) -> int:
+        """The slot of the one level that `value` matches but for case, spaces or type. If there is none, the last."""
+        unseen = self.size - 1
         key = _loose_key(plain(value))
         if key is None and isinstance(value, str) and value.strip():  # a word such as "None" is a level of its own
             return self._loose_slots.get(None) or unseen
@@ -142,22 +148,26 @@ class Levels:
         return unseen
 
     def read(self, columns: Columns) -> Array:
-        values = _widened(columns[self.source])
-        try:
-            if len(values) < 20:  # for which factorising costs more than it saves
-                return self._slots_of(values, map(_key, values.tolist()))[:-1]
-            codes, distinct = distinct_values(values)
-            return np.asarray(self._slots_of(distinct, _keys(distinct))[codes])
-        except (TypeError, NotImplementedError) as error:
-            raise _not_levels(values, error) from None
+        codes, values, keys = columns.shared(("levels", self.source), self._distinct)
+        slots = [*map(self._slots.get, keys, repeat(-1)), self._slots[None]]
+        if -1 in slots:
+            slots = [self._nearest(value) if slot < 0 else slot for slot, value in zip(slots, [*values, None])]
+        return np.array(slots, dtype=np.intp)[codes]
 
-    def _slots_of(self, values: pd.Series | pd.Index, keys: Iterable[str | None]) -> Array:
-        """The slot of each value, and last that of a missing one."""
-        slots = np.fromiter(map(self._slots.get, [*keys, None], repeat(-1)), dtype=np.intp, count=len(values) + 1)
-        unmatched = np.flatnonzero(slots[:-1] < 0)
-        if len(unmatched):
-            slots[unmatched] = [self._nearest(value) for value in values.array[unmatched].to_numpy(dtype=object)]
-        return slots
+    def _distinct(self, columns: Columns) -> tuple[Array | slice, list[object], list[str | None]]:
+        """Each row's place among some values, where missing may come after them all, and those with their keys."""
+        if (cells := columns.cells(self.source, {str, int})) is not None:
+            return slice(-1), cells, list(map(_key, cells))
+        column = _widened(columns[self.source])
+        try:
+            if len(column) < FEW_ROWS:  # for which factorising costs more than it saves
+                values = column.tolist()
+                return slice(-1), values, list(map(_key, values))
+            codes, distinct = distinct_values(column)
+            values = distinct.to_numpy(dtype=object).tolist()
+            return codes, values, values if is_text(distinct) else list(_keys(distinct))
+        except (TypeError, NotImplementedError) as error:
+            raise _not_levels(column, error) from None
 
 
 def _widened(values: pd.Series) -> pd.Series:

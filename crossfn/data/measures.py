@@ -24,6 +24,7 @@ Role: TypeAlias = Literal["number", "duration", "date"]
 DATE_PARTS = ("month", "day", "day_of_week", "hour")
 # The largest float, of either width, stands for infinity in many files, and trees can hold nothing larger.
 HUGE = 1e38
+_POINT_FOR_THOUSANDS = Spelling(NumberForm(".", ","))
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
@@ -48,6 +49,10 @@ class Measure:
         return values if self.fence is None else self.fence.tamed(values)
 
     def read_unfenced(self, columns: Columns) -> Array:
+        values = self.read_unlimited(columns)
+        return values if self.limit is None else within_limit(values, self.limit)
+
+    def read_unlimited(self, columns: Columns) -> Array:
         try:
             if self.role == "number":
                 return self._numbers(columns)
@@ -59,19 +64,19 @@ class Measure:
             ) from None
 
     def _numbers(self, columns: Columns) -> Array:
+        if self.spelling is None and (cells := columns.cells(self.source, {float, int, bool})) is not None:
+            return np.array(cells, dtype=float)
         values = columns[self.source]
         if self.spelling is not None and _kind(values) in "OU":
             numbers = as_floats(columns.typed(self.source, self.spelling))
         else:
             numbers = _plain_numbers(values)
-            if self.spelling == Spelling(NumberForm(".", ",")) and values.dtype.kind == "f" and values.notna().any():
+            if self.spelling == _POINT_FOR_THOUSANDS and values.dtype.kind == "f" and values.notna().any():
                 warn(
                     f"The column {self.source!r} was text such as '1.234,5' in training, and is floats now. If "
                     "read_csv has taken 250.000 for 250, read it with thousands='.' and decimal=',', or as text."
                 )
-        if self.limit is None or not np.fmax.reduce(np.abs(numbers), initial=0) >= self.limit:
-            return numbers
-        return np.where(np.abs(numbers) < self.limit, numbers, np.nan)
+        return numbers
 
     def _days_or_part(self, columns: Columns) -> Array:
         key = (self.source, self.spelling)
@@ -114,6 +119,11 @@ class Measure:
         elif values.dtype == object:
             values = values.where(values.notna(), None)
         return np.asarray(np.asarray(pd.to_timedelta(values)) / np.timedelta64(1, "s"))
+
+
+def within_limit(numbers: Array, limit: Array | float) -> Array:
+    is_beyond = np.abs(numbers) >= limit
+    return np.where(is_beyond, np.nan, numbers) if is_beyond.any() else numbers
 
 
 def _plain_numbers(values: pd.Series) -> Array:

@@ -1,7 +1,7 @@
 """Bags: the mean of one learner fitted to many random draws. A forest is a bag of trees."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import attrs
@@ -20,7 +20,10 @@ from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import within
 from crossfn.learning.model import Model, Predictor, mean_cutoff, read_by_any
-from crossfn.models.tree import Tree
+from crossfn.models.nodes import Nodes
+from crossfn.models.tree import Tree, TreeModel
+
+TREES_A_ROW = 60  # from this many, it is quicker to walk all the trees at once than to call each
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -94,7 +97,15 @@ class Bagged(Predictor):
     def cutoff(self) -> float | None:
         return mean_cutoff(self.members)
 
+    @cached_property
+    def _forest(self) -> Nodes | None:
+        trees = [member.nodes for member in self.members if isinstance(member, TreeModel)]
+        return Nodes.joined(trees) if len(trees) == len(self.members) else None
+
     def compute(self, x: Table) -> Array:
+        is_few = x.shape[0] * TREES_A_ROW <= len(self.members) and isinstance(x, np.ndarray)
+        if is_few and self._forest is not None:
+            return np.asarray(self._forest.values[self._forest.walk(x, self._forest.roots)].mean(axis=0))
         total = np.zeros((x.shape[0], self.outcome.width))
         for member in self.members:
             total += member_values(member, x, self.read)

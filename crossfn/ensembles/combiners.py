@@ -13,6 +13,8 @@ from crossfn.data.outcome import Outcome
 from crossfn.data.tables import Table, as_frame
 from crossfn.data.task import Task
 from crossfn.ensembles import simplex
+from crossfn.learning.model import Predictor
+from crossfn.learning.program import Program
 from crossfn.scoring.losses import LEAST_PROBABILITY, Log, Loss, LossLike, Quantile, Squared, loss_for
 from crossfn.scoring.metrics import Metric, is_about_one_class, scorer, warn_of_majority
 
@@ -36,7 +38,7 @@ class Weighing(Combiner):
         weights /= weights.sum()
         used = [column for name in weights.index[weights > 0] for column in outcome.member_columns(name)]
         read = Numbers(Inputs(pd.Index(used), named=True), self.spelling)
-        return Blend(outcome, _ByText(read), weights, least)
+        return Blend(outcome, ByText(read), weights, least)
 
     def _members(self, task: Task, outcome: Outcome) -> dict[str, Array]:
         frame = as_frame(task.x)
@@ -60,7 +62,7 @@ def _without_duplicates(members: dict[str, Array]) -> dict[str, Array]:
 
 
 @attrs.frozen(eq=False)
-class _ByText:
+class ByText:
     """Members' names are text, even where the columns that they came from are numbered."""
 
     numbers: Numbers
@@ -75,9 +77,13 @@ class Blend(Weighted):
 
     def compute(self, x: Table) -> Array:
         weights = [weight for weight in self._weights.tolist() if weight > 0]
-        members = np.hsplit(np.maximum(x, self.least), len(weights))
+        members = np.maximum(x, self.least).T.reshape(len(weights), -1, x.shape[0])
         total = sum(weight * member for weight, member in zip(weights, members))
-        return self.outcome.widen(np.asarray(total))
+        return self.outcome.widen(np.transpose(total))
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        assert isinstance(self.read, ByText)
+        return Predictor.program(attrs.evolve(self, read=self.read.numbers), names)
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -40,7 +40,7 @@ class FeatureWeighted(Combiner):
         names = pd.Index(map(str, self.columns))
         features = Numbers.of(Inputs(names, named=True)(frame), (), self.spelling)
         members = Numbers.of(frame.drop(columns=names), (), self.spelling)
-        products = _Products(features, members, np.average(features(frame), axis=0, weights=task.weights))
+        products = Products(features, members, np.average(features(frame), axis=0, weights=task.weights))
         return Steps(products, Linear().fit(task.with_x(products.apply(frame))))
 
 
@@ -48,7 +48,7 @@ feature_weighted = FeatureWeighted
 
 
 @attrs.frozen(eq=False, repr=False)
-class _Products(Model):
+class Products(Model):
     """The members, and then their products with each centred feature."""
 
     features: Numbers

@@ -21,6 +21,7 @@ from crossfn.learning.learner import Learner
 from crossfn.learning.link import Link, frozen_folds
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, shown_from, values_of
+from crossfn.learning.program import Program
 from crossfn.learning.steps import SelfTuning, Stepwise
 from crossfn.scoring.losses import Loss, LossLike, loss_for
 
@@ -117,6 +118,9 @@ class Stopped(Model):
 
     def apply(self, x: Table) -> Table:
         return self.model.apply(x)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        return self.model.program(names)
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return self.model.columns_read()

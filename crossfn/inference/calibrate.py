@@ -3,12 +3,11 @@
 import attrs
 import numpy as np
 
-from crossfn.compose.finishing import Finishing
+from crossfn.compose.finishing import Finishing, FromProbabilities
 from crossfn.core.process import one_thread
 from crossfn.core.values import Array
-from crossfn.data.tables import Table
 from crossfn.data.task import Task
-from crossfn.learning.model import Predictor, prediction_values, unchanged
+from crossfn.learning.model import unchanged
 from crossfn.scoring.errors import effective_count
 from crossfn.scoring.losses import Log
 
@@ -102,11 +101,10 @@ def _knots(score: Array, is_rarer: Array, floor: float) -> Array:
 
 
 @attrs.frozen(eq=False, repr=False)
-class Calibrated(Predictor):
+class Calibrated(FromProbabilities):
     curves: tuple[Curve, ...]  # of two classes the second has one, and of more each
 
-    def compute(self, x: Table) -> Array:
-        probabilities = prediction_values(x, self.outcome, "The learner")
+    def finish(self, probabilities: Array) -> Array:
         if len(self.curves) == 1:
             return Log().predict(self.curves[0](probabilities[:, 1])[:, None])
         log_odds = np.column_stack([curve(column) for curve, column in zip(self.curves, probabilities.T)])

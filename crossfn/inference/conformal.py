@@ -29,6 +29,7 @@ from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link, frozen_folds
 from crossfn.learning.model import Model, average, finite, new_rows, not_a_prediction, values_of
+from crossfn.learning.program import Program
 
 MOST_CELLS = 2**21  # new rows times folds, at a time
 
@@ -101,13 +102,17 @@ class Judge:
     def of(model: Model, train: Task) -> "Judge":
         return Judge(model, None if train.classes else fit_spread(model, train))
 
+    def prediction(self, x: Table) -> Array:
+        values = self.model.quickly(x)
+        return finite(values_of(self.model, x) if values is None else values, "conformal")
+
     def centre_and_scale(self, x: Table) -> tuple[Array, Array]:
-        centre = finite(values_of(self.model, x), "conformal")[:, 0]
+        centre = self.prediction(x)[:, 0]
         return centre, np.ones(len(centre)) if self.spread is None else self.spread.of(x, centre)
 
     def errors(self, held: Task) -> Array:
         if held.classes:
-            return np.asarray(1 - values_of(self.model, held.table)[np.arange(len(held)), held.target])
+            return np.asarray(1 - self.prediction(held.table)[np.arange(len(held)), held.target])
         centre, scale = self.centre_and_scale(held.table)
         return np.asarray(np.abs(held.target - centre) / scale)
 
@@ -158,7 +163,7 @@ class ConformalModel(Model):
         return np.column_stack([np.minimum(lower, prediction), np.maximum(upper, prediction)])
 
     def _plausible(self, x: Table) -> Array:
-        probabilities = np.array([values_of(judge.model, x) for judge in self.judges])
+        probabilities = np.array([judge.prediction(x) for judge in self.judges])
         is_plausible = share_below(1 - probabilities, self.errors) < self.level
         is_plausible[np.arange(x.shape[0]), probabilities.mean(axis=0).argmax(axis=1)] = True
         return np.asarray(is_plausible)
@@ -182,6 +187,9 @@ class ConformalModel(Model):
 
     def apply(self, x: Table) -> Table:
         return self.centre.apply(x)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        return self.centre.program(names)
 
     def decide(self, x: Table) -> Array:
         return self.centre.decide(x)

@@ -22,7 +22,7 @@ def _membership(trees: Sequence[Model], x: Matrix, chosen: Iterable[Array], weig
         if not isinstance(tree, TreeModel):
             raise TypeError("Only trees have leaves. Use forest(), extra_trees() or bag(tree()).")
         values = np.ones(len(at)) if weights is None else coarse(weights[at])
-        shape = (x.shape[0], len(tree.values))
+        shape = (x.shape[0], len(tree.nodes.values))
         blocks.append(sparse.csc_array((values, (at, tree.leaves(x[at]))), shape))
     return sparse.hstack(blocks, format="csc")
 

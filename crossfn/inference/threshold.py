@@ -5,12 +5,11 @@ import numbers
 import attrs
 import numpy as np
 
-from crossfn.compose.finishing import Finishing
+from crossfn.compose.finishing import Finishing, FromProbabilities
 from crossfn.core.values import BARE, Array, Setting, between
 from crossfn.data.outcome import Outcome
-from crossfn.data.tables import Table
 from crossfn.data.task import Task
-from crossfn.learning.model import Predictor, prediction_values, unchanged
+from crossfn.learning.model import unchanged
 from crossfn.scoring.metrics import Metric, is_about_choices, is_about_one_class, scorer, warn_of_majority
 
 CANDIDATES = 100
@@ -100,11 +99,8 @@ def _alike_merged(probabilities: Array, task: Task, outcome: Outcome, cutoffs: A
 
 
 @attrs.frozen(eq=False, repr=False)
-class Thresholded(Predictor):
+class Thresholded(FromProbabilities):
     threshold: float
-
-    def compute(self, x: Table) -> Array:
-        return prediction_values(x, self.outcome, "The learner")
 
     def cutoff(self) -> float:
         return self.threshold

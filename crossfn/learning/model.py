@@ -1,6 +1,7 @@
 """Models: the frozen results of fitting."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
@@ -15,6 +16,7 @@ from crossfn.data.tables import Table, as_frame, as_rows, index_of
 from crossfn.data.task import Task
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import LEAST_ROWS, ColumnRead, all_alike, drift_table, readings_table, warn_of_drift
+from crossfn.learning.program import Program, places
 
 Stages: TypeAlias = Iterator[tuple[int, Array]]  # rising numbers of steps, each with the prediction after that many
 
@@ -47,6 +49,20 @@ class Model:
     def column_notes(self) -> Notes:
         """What later steps may want to know about the output's columns."""
         return {}
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        """`apply` on a matrix with the columns `names` or, for None, on a raw table. None if it has no such form."""
+        return None
+
+    @cached_property
+    def _program(self) -> Program | None:
+        return self.program(None)
+
+    def quickly(self, x: Table) -> Array | None:
+        """The output as an array, where a program gives it."""
+        if not isinstance(x, pd.DataFrame) or not len(x) or self._program is None:
+            return None
+        return self._program.on_table(x)
 
     def column_sources(self) -> Sequence[Hashable] | None:
         """The input column that each output column is made from, if each is made from just one."""
@@ -85,7 +101,11 @@ class Model:
 
     def _direct(self, x: Table) -> Table:
         """`apply`, for a user's own call."""
-        output = self.apply(x)
+        values = self.quickly(x)
+        if values is None or self._program is None:
+            output = self.apply(x)
+        else:
+            output = pd.DataFrame(values, index_of(x), self._program.names.view(), copy=False)
         self._watch(x)
         return output
 
@@ -96,9 +116,10 @@ class Model:
     def predict(self, x: object) -> pd.Series:
         """The predicted number, or class: the most probable one, but for a threshold or a lifted classifier's rule."""
         table = new_rows(x)
-        choices = self.decide(table)
-        self._watch(table)
         outcome = self.predicted()
+        values = None if outcome is None else self.quickly(table)
+        choices = self.decide(table) if values is None else self._chosen(values)
+        self._watch(table)
         assert outcome is not None
         labels = choices if outcome.classes is None else outcome.classes.take(choices)
         result = pd.Series(labels, index_of(table), name=outcome.label, copy=True)
@@ -106,8 +127,10 @@ class Model:
 
     def decide(self, x: Table) -> Array:
         """Each row's number, or the position of its class."""
+        return self._chosen(prediction_values(self.apply(x), self.predicted(), "This model"))
+
+    def _chosen(self, values: Array) -> Array:
         outcome = self.predicted()
-        values = prediction_values(self.apply(x), outcome, "This model")
         return values[:, 0] if outcome is None or outcome.classes is None else outcome.choices(values, self.cutoff())
 
     def cutoff(self) -> float | None:
@@ -183,6 +206,11 @@ class Predictor(Model):
         values = self.compute(self.read(x)) if x.shape[0] else np.empty((0, self.outcome.width))
         return pd.DataFrame(values, index_of(x), self.outcome.columns.view(), copy=False)
 
+    def program(self, names: pd.Index | None) -> Program | None:
+        if not isinstance(self.read, Numbers) or (at := places(self.read.inputs.names, names)) is None:
+            return None
+        return Program(lambda x: self.compute(self.read(x[:, at])), self.outcome.columns)
+
     def predicted(self) -> Outcome:
         return self.outcome
 
@@ -206,7 +234,10 @@ class Constant(Predictor):
     value: Array
 
     def compute(self, x: Table) -> Array:
-        return np.tile(self.value, (x.shape[0], 1))
+        return np.repeat(self.value[None], x.shape[0], axis=0)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        return None if names is None else Program(self.compute, self.outcome.columns)
 
     def stages(self, x: Table) -> Stages:
         """None: a booster that had nothing to learn took no steps."""
@@ -222,6 +253,12 @@ class Average(Model):
     def apply(self, x: Table) -> Table:
         return mean_of(model.apply(x) for model in self.models)
 
+    def program(self, names: pd.Index | None) -> Program | None:
+        parts = programs(self.models, names)
+        if parts is None or not all(part.names.equals(parts[0].names) for part in parts):
+            return None
+        return Program(lambda x: mean_of(part.run(x) for part in parts), parts[0].names)
+
     def predicted(self) -> Outcome | None:
         return self.models[0].predicted()
 
@@ -233,6 +270,16 @@ class Average(Model):
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return read_by_any(self.models)
+
+
+def programs(models: Iterable[Model], names: pd.Index | None) -> list[Program] | None:
+    """None unless each has one."""
+    found = []
+    for model in models:
+        if (program := model.program(names)) is None:
+            return None
+        found.append(program)
+    return found
 
 
 def mean_cutoff(models: Sequence[Model]) -> float | None:

@@ -14,6 +14,7 @@ from crossfn.data.task import Task
 from crossfn.data.variable import origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.model import Model
+from crossfn.learning.program import Program, places
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -27,6 +28,10 @@ class Picked(Model):
         if isinstance(x, pd.DataFrame) and self.inputs.named:  # the columns that were not picked may be absent
             return self._pick(x)
         return self._pick(as_frame(self.inputs(x))).set_axis(index_of(x))
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        at = places(self.columns, names)
+        return None if at is None else Program(lambda x: x[:, at], self.columns)
 
     def column_sources(self) -> Sequence[Hashable]:
         return list(self.columns)

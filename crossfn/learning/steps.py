@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+import attrs
+
+from crossfn.core.values import Array
+from crossfn.data.numbers import Numbers
+from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
-from crossfn.learning.model import Model
+from crossfn.learning.model import Model, Predictor
 
 
 @runtime_checkable
@@ -32,6 +37,22 @@ class Tunable(Protocol):
 
     def usual_path(self) -> Sequence[float]: ...
     def fit_path(self, task: Task, values: Sequence[float]) -> Sequence[Model]: ...
+
+
+@attrs.frozen(eq=False, repr=False)
+class Cumulative(Predictor):
+    """A model whose steps add up, so that one pass gives each point of its path."""
+
+    read: Numbers
+
+    @property
+    def length(self) -> int:
+        """How many steps it has."""
+        raise NotImplementedError
+
+    def along(self, x: Table, shorter: Sequence[Model]) -> list[Array]:
+        """The predictions of models that are this one's first so many steps."""
+        raise NotImplementedError
 
 
 def doubling(most: int) -> list[int]:

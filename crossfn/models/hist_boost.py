@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Literal
 import attrs
 import numpy as np
 
-from crossfn.adapters.estimators import EstimatorModel
 from crossfn.core.process import one_thread
-from crossfn.core.values import between
+from crossfn.core.values import Array, between
 from crossfn.data.task import Task
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model
 from crossfn.learning.steps import whole_steps
 from crossfn.models.boosted_trees import BoostedTrees
+from crossfn.models.hist_model import HistModel
 from crossfn.models.noise import NoiseFloor
 from crossfn.models.symmetric_boost import SymmetricBoost
 from crossfn.scoring.losses import Absolute, Log, Loss, Poisson, Quantile, Squared, loss_to_fit
@@ -61,7 +61,7 @@ class HistBoost(BoostedTrees):
         return model
 
     def fit_path(self, task: Task, values: Sequence[float]) -> list[Model]:
-        from crossfn.models.hist_estimators import after
+        from crossfn.models.hist_estimators import after, start_and_nodes
 
         if len(task.classes) > MOST_CLASSES:
             return self._with_shared_trees().fit_path(task, values)
@@ -82,7 +82,12 @@ class HistBoost(BoostedTrees):
         estimator = self._estimator(task, loss, max(*steps, 1))
         with one_thread(when=x.size < 200_000):
             estimator.fit(x, y, None if task.weights is None else task.unit_weights())
-        return [EstimatorModel(outcome, read, after(estimator, count), present, None) for count in steps]
+        first_scores, nodes = start_and_nodes(estimator)
+        start, scored = _among_all_classes(first_scores, present, outcome.width)
+        return [
+            HistModel(outcome, read, loss, start, nodes.first(count * len(scored)), scored, after(estimator, count))
+            for count in steps
+        ]
 
     def _loss(self, task: Task) -> Loss:
         if self.loss is None:
@@ -127,3 +132,14 @@ class HistBoost(BoostedTrees):
 
 
 hist_boost = HistBoost
+
+
+def _among_all_classes(first_scores: Array, present: Array | None, width: int) -> tuple[Array, Array]:
+    """All the first scores, and which of them the trees add to. A class that training lacks gets probability 0."""
+    if present is None or width == 2:
+        return first_scores, np.zeros(1, dtype=int)
+    scored = present[-len(first_scores) :]  # of two classes, the first has the score 0
+    start = np.full(width, -np.inf)
+    start[present] = 0
+    start[scored] = first_scores
+    return start, scored

@@ -1,11 +1,14 @@
-"""scikit-learn's histogram boosters, with the two private names of theirs that crossfn uses. Imported on first use."""
+"""scikit-learn's histogram boosters, with the private names of theirs that crossfn uses. Imported on first use."""
 
 import copy
 from collections.abc import Sequence
 
+import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from crossfn.core.progress import tick
+from crossfn.core.values import Array
+from crossfn.models.nodes import LEAF, Nodes
 from crossfn.models.noise import WINDOW, NoiseFloor
 
 
@@ -34,3 +37,17 @@ def after(estimator: Classifier | Regressor, steps: int) -> Classifier | Regress
     shorter = copy.copy(estimator)
     shorter._predictors = estimator._predictors[:steps]
     return shorter
+
+
+def start_and_nodes(estimator: Classifier | Regressor) -> tuple[Array, Nodes]:
+    """The first scores, and the trees: step by step, and within a step score by score."""
+    trees = [tree.nodes for step in estimator._predictors for tree in step]
+    sizes = np.array([len(tree) for tree in trees])
+    nodes = np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype)  # far quicker than concatenate
+    in_its_tree = np.arange(len(nodes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    columns = np.where(nodes["is_leaf"], LEAF, nodes["feature_idx"].astype(np.intp))
+    right = np.maximum(nodes["right"] - in_its_tree, 0)
+    cuts, values = nodes["num_threshold"].copy(), nodes["value"][:, None].copy()
+    return np.ravel(estimator._baseline_prediction), Nodes(
+        columns, cuts, nodes["missing_go_to_left"] > 0, right, values
+    )

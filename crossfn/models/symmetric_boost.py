@@ -1,6 +1,6 @@
 """Boosted symmetric trees as a learner. One tree serves all the classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import attrs
@@ -8,15 +8,16 @@ import numpy as np
 
 from crossfn.core.plans import Holdout
 from crossfn.core.values import Array, between
-from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.learning.mean import Mean
-from crossfn.learning.model import Model, Predictor, Stages
+from crossfn.learning.model import Model
 from crossfn.learning.steps import whole_steps
 from crossfn.models.boosted_trees import BoostedTrees
+from crossfn.models.questions import with_missing_last
 from crossfn.models.symmetric_growth import Booster
 from crossfn.models.symmetric_trees import Trees
-from crossfn.scoring.losses import Loss, loss_to_fit
+from crossfn.models.tree_sums import TreeSum
+from crossfn.scoring.losses import loss_to_fit
 
 WITNESSES = 0.15  # of the rows
 LEAST_ROWS = 20  # to spare any
@@ -80,25 +81,16 @@ symmetric_boost = SymmetricBoost
 
 
 @attrs.frozen(eq=False, repr=False)
-class SymmetricModel(Predictor):
-    loss: Loss
-    start: Array
+class SymmetricModel(TreeSum):
     trees: Trees
 
     def after(self, steps: int) -> "SymmetricModel":
         return attrs.evolve(self, trees=self.trees.part(0, steps))
 
-    def compute(self, x: Table) -> Array:
-        by_column = np.ascontiguousarray(x.T)
-        score = np.tile(self.start, (len(x), 1))
-        at_once = max(2**16 // score.size, 1)
-        for first in range(0, len(self.trees.values), at_once):
-            score += self.trees.part(first, first + at_once).total(by_column)
-        return self.loss.predict(score)
+    @property
+    def length(self) -> int:
+        return len(self.trees.values)
 
-    def stages(self, x: Table) -> Stages:
-        by_column = np.ascontiguousarray(self.read(x).T)
-        score = np.tile(self.start, (x.shape[0], 1))
-        for step in range(len(self.trees.values)):
-            score = score + self.trees.part(step, step + 1).total(by_column)
-            yield step + 1, self.loss.predict(score)
+    def adding(self, x: Array) -> Callable[[int, int], Array]:
+        by_column = with_missing_last(x)
+        return lambda first, last: self.trees.part(first, last).total(by_column)

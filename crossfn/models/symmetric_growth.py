@@ -10,6 +10,7 @@ import numpy as np
 from crossfn.core.progress import tick
 from crossfn.core.values import Array
 from crossfn.data.task import Task
+from crossfn.models.questions import LARGEST
 from crossfn.models.symmetric_trees import Trees, best_questions, leaves_of, ranked
 from crossfn.scoring.losses import Log, Loss, Quantile
 
@@ -51,7 +52,7 @@ class Booster:
             if is_witness.any():
                 values = self._leaves(y, weights, score, self._derivatives(y, weights, score), leaf, ridge)
                 score += values.take(leaf, axis=0)
-            trees.append((columns, cuts[columns, numbers], values))
+            trees.append((columns, cuts[columns, numbers].clip(None, LARGEST), _shortened(values)))
             tick()
             if is_witness.any() and step % WINDOW == 0:
                 witnessed = float(weights[known:] @ self.loss(y[known:], self.loss.predict(rehearsed[known:])))
@@ -78,6 +79,12 @@ class Booster:
         if self.loss.has_link:
             values = values.clip(-LONGEST_STEP, LONGEST_STEP)
         return np.asarray(self.rate * values)
+
+
+def _shortened(values: Array) -> Array:
+    """With the seven digits of a 32-bit float, which more than halves a saved model, and any exponent."""
+    digits, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(digits.astype(np.float32).astype(float), exponents))
 
 
 def _slack(witnesses: int) -> float:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crossfn.core.values import Array
+from crossfn.models.questions import answers
 
 CUTS = 240  # of each column. With any offset below STRIDE, a row's rank among them still fits a byte
 STRIDE = 16  # a split tries every sixteenth cut, from a random offset
 BINS = (CUTS + STRIDE) // STRIDE
+_BITS = 2 ** np.arange(16, dtype=np.uint16)[::-1, None]
 
 
 class Trees(NamedTuple):
@@ -21,9 +23,9 @@ class Trees(NamedTuple):
         return Trees(self.columns[start:stop], self.cuts[start:stop], self.values[start:stop])
 
     def total(self, by_column: Array) -> Array:
-        """The sum of the trees' values for each row of a table, given as columns by rows."""
+        """The sum of the trees' values for each row of a table, given as columns by rows, with missing values last."""
         trees, leaves, width = self.values.shape
-        places = leaves_of(by_column, self.columns, self.cuts) + leaves * np.arange(trees)[:, None]
+        places = leaves_of(by_column, self.columns, self.cuts) + np.arange(0, trees * leaves, leaves)[:, None]
         return np.asarray(self.values.reshape(-1, width).take(places, axis=0).sum(axis=0))
 
 
@@ -84,8 +86,5 @@ def best_questions(
 
 def leaves_of(by_column: Array, columns: Array, cuts: Array) -> Array:
     """For trees by levels of `columns` and `cuts`, trees by rows of leaves. Each answer is one bit of the leaf."""
-    leaves = np.zeros((len(columns), by_column.shape[1]), dtype=np.uint16)
-    for column, cut in zip(columns.T, cuts.T):
-        leaves *= 2
-        leaves += ~(by_column[column] <= cut[:, None])
-    return leaves
+    bits = _BITS[-columns.shape[1] :]
+    return answers(by_column, columns.T, cuts.T, bits if len(bits) > 8 else bits.astype(np.uint8))

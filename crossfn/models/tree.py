@@ -14,10 +14,10 @@ from crossfn.data.weights import coarse
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
 from crossfn.learning.model import Model, Predictor
+from crossfn.models.nodes import Nodes
 
 if TYPE_CHECKING:
     from sklearn.tree import BaseDecisionTree
-    from sklearn.tree._tree import Tree as Nodes
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -63,7 +63,7 @@ class Tree(Learner):
             centre, scale = _standard(y)
             grown = self._grown(task, x, (y - centre) / scale, weights)
             values = centre + scale * grown.tree_.value[:, 0]
-        return TreeModel(outcome, read, grown.tree_, values)
+        return TreeModel(outcome, read, Nodes.of(grown.tree_, values))
 
     def _grown(self, task: Task, x: Matrix, y: Array, weights: Array | None) -> "BaseDecisionTree":
         from sklearn import config_context
@@ -135,12 +135,10 @@ def _distinct(x: Matrix, task: Task) -> tuple[Matrix, Array, Array | None]:
 
 @attrs.frozen(eq=False, repr=False)
 class TreeModel(Predictor):
-    nodes: "Nodes"
-    values: Array  # the prediction at each node
+    nodes: Nodes
 
     def leaves(self, x: Matrix) -> Array:
-        leaves: Array = self.nodes.apply(_with_short_indices(x))
-        return leaves
+        return self.nodes.leaves(_with_short_indices(x))
 
     def compute(self, x: Table) -> Array:
-        return self.values.take(self.leaves(x), axis=0)
+        return self.nodes.values.take(self.leaves(x), axis=0)

@@ -1,6 +1,7 @@
 """Ratios, products and differences of numbers, which a tree can only build from many splits."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 
 import attrs
@@ -18,6 +19,7 @@ from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
+from crossfn.learning.program import Program, no_rows
 from crossfn.steps.amounts import amounts
 
 SAMPLE = 5000  # rows, which tell the useful numbers
@@ -60,6 +62,11 @@ class Arithmetic(Learner):
 arithmetic = Arithmetic
 
 
+@cache
+def _pairs(count: int) -> tuple[Array, ...]:
+    return np.triu_indices(count, 1)
+
+
 def _reader(names: pd.Index) -> Numbers:
     return Numbers(Inputs(names, named=True), "arithmetic", allow_missing=True)
 
@@ -87,13 +94,20 @@ class Worked(Model):
 
     def apply(self, x: Table) -> pd.DataFrame:
         frame = as_frame(self.inputs(x)).set_axis(index_of(x))
-        numbers = self.read(frame).T
-        a, b = (numbers[side] for side in np.triu_indices(len(numbers), 1))
+        names = [variable.name for variable in self.variables]
+        return pd.concat([frame, pd.DataFrame(self._worked(self.read(frame)), frame.index, names, copy=False)], axis=1)
+
+    def _worked(self, numbers: Array) -> Array:
+        a, b = (numbers.T[side] for side in _pairs(numbers.shape[1]))
         with np.errstate(over="ignore"):
             ratios = np.divide(a, b, out=np.zeros_like(a), where=b != 0)
-            worked = np.vstack([ratios, a * b, a - b]).clip(-HUGE, HUGE)
-        names = [variable.name for variable in self.variables]
-        return pd.concat([frame, pd.DataFrame(worked.T, frame.index, names, copy=False)], axis=1)
+            return np.asarray(np.concatenate([ratios, a * b, a - b]).clip(-HUGE, HUGE).T)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        if names is None or not names.equals(self.inputs.names):
+            return None
+        at = names.get_indexer(self.read.inputs.names)
+        return Program(lambda x: np.hstack([x, self._worked(self.read(x[:, at]))]), self.apply(no_rows(names)).columns)
 
     def column_notes(self) -> Notes:
         return {variable.name: variable for variable in self.variables}

@@ -11,14 +11,16 @@ from crossfn.core.folds import Folds
 from crossfn.core.spelling.text import spread_sample
 from crossfn.core.summing import Summed
 from crossfn.core.values import Array
+from crossfn.data.columns import Columns
 from crossfn.data.names import Inputs, safe_names
-from crossfn.data.tables import Table, as_frame, index_of
+from crossfn.data.tables import Matrix, Table, as_frame, index_of
 from crossfn.data.task import Task, as_task
 from crossfn.data.text_columns import text_columns
 from crossfn.data.variable import Notes, Variable
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model, unchanged
+from crossfn.learning.program import Program
 from crossfn.models.lines import Line
 from crossfn.steps.words import PENALTY, Hashing, WordsModel, fit_hashed, hashed
 
@@ -114,8 +116,19 @@ class ProseModel(Model):
     variables: list[Variable]
 
     def apply(self, x: Table) -> pd.DataFrame:
-        impacts = [model.impact(Hashing(column, self.inputs)(x)) for column, model in zip(self.columns, self.models)]
-        return _as_frame(impacts, index_of(x), self.variables)
+        return _as_frame(self._impacts(Columns(x)), index_of(x), self.variables)
+
+    def _impacts(self, table: Columns) -> list[Array]:
+        def hashed_once(column: Hashable) -> Matrix:
+            return table.shared(("words", column), lambda _: Hashing(column, self.inputs)(table.raw))
+
+        return [model.impact(hashed_once(column)) for column, model in zip(self.columns, self.models)]
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        if names is not None:
+            return None
+        made = pd.Index([variable.name for variable in self.variables])
+        return Program(lambda table: np.hstack([np.empty((len(table.raw), 0)), *self._impacts(table)]), made)
 
     def column_notes(self) -> Notes:
         return {variable.name: variable for variable in self.variables}

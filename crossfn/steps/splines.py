@@ -16,6 +16,7 @@ from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
+from crossfn.learning.program import Program, no_rows
 from crossfn.steps.amounts import amounts
 
 REACH = 3.0  # the spreads from the median that a squashed number never passes
@@ -89,11 +90,22 @@ class Bent(Model):
 
     def apply(self, x: Table) -> pd.DataFrame:
         frame = as_frame(self.inputs(x)).set_axis(index_of(x))
-        squashed = self.squash(self.read(frame))
-        hinges = [np.maximum(squashed - knot, 0) for knot in self.knots]
         names = [*self.read.inputs.names, *(hinge.name for hinge in self.hinges)]
-        bent = pd.DataFrame(np.hstack([squashed, *hinges]), frame.index, names, copy=False)
+        bent = pd.DataFrame(self._bent(self.read(frame)), frame.index, names, copy=False)
         return pd.concat([frame.drop(columns=self.read.inputs.names), bent], axis=1)
+
+    def _bent(self, numbers: Array) -> Array:
+        squashed = self.squash(numbers).T
+        hinges = np.maximum(squashed - self.knots[:, :, None], 0)
+        return np.concatenate([squashed, *hinges]).T
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        if names is None or not names.equals(self.inputs.names):
+            return None
+        at = names.get_indexer(self.read.inputs.names)
+        others = np.setdiff1d(np.arange(len(names)), at)
+        made = self.apply(no_rows(names)).columns
+        return Program(lambda x: np.hstack([x[:, others], self._bent(self.read(x[:, at]))]), made)
 
     def column_notes(self) -> Notes:
         return {hinge.name: hinge for hinge in self.hinges}

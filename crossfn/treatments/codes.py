@@ -45,12 +45,12 @@ class Tally:
 
     @cached_property
     def squared_weight(self) -> Array:
-        return self.weight if self.evidence.weights is None else self.cells.sums(self.evidence.weights**2)
+        return self.weight if self.evidence.weights is None else self.cells.sums(self.evidence.squared_weights)
 
     @cached_property
     def repeated(self) -> Array:
         """1 for a level with several rows, else 0."""
-        rows = self.weight if self.evidence.weights is None else self.cells.sums(self.evidence.weights > 0)
+        rows = self.weight if self.evidence.weights is None else self.cells.sums(self.evidence.live_rows)
         return (rows > 1).astype(float)
 
     @cached_property
@@ -135,7 +135,7 @@ class Tally:
     def _variance(self, target: Target) -> Array:
         """(Σwy² - S²/W) / (W - Σw²/W) in each level, or the overall variance where a level has under two rows."""
         sums = self.cells.sums(target.weighted)
-        squares = self.cells.sums(target.weighted * target.values) - sums**2 * self.inverse
+        squares = self.cells.sums(target.weighted_squares()) - sums**2 * self.inverse
         within = ratio(squares, self.weight - self.squared_weight * self.inverse)
         weight = self.evidence.weight
         overall = ratio(target.squares - ratio(target.total**2, weight), weight)

@@ -76,6 +76,16 @@ def write_code(code: Array, places: Array, *, out: Array) -> None:
     code.take(places, out=out, mode="clip")  # "clip" spares numpy a buffer. No place is out of range
 
 
+def scaled(table: Array, scaling: Array | None) -> Array:
+    """A table with a row a variable, scaled in place."""
+    if scaling is not None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            table -= scaling[0, :, None]
+            table *= scaling[1, :, None]
+        np.nan_to_num(table, copy=False)
+    return table
+
+
 def digest(values: Array) -> int:
     """A sum that no order of the rows changes: of slots, which tells their counts, or of numbers' bits."""
     if values.dtype.kind == "f":

@@ -1,6 +1,7 @@
 """What the codes of all the columns share: the weights and the outcome, summed for each fit."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
@@ -19,8 +20,8 @@ def ratio(a: Array | float, b: Array) -> Array:
 class Target:
     """An outcome column y, less a pivot."""
 
-    values: Array  # y, for each row
     weighted: Array  # wy, for each row
+    weighted_squares: Callable[[], Array]  # wy², which few codes need
     total: Array  # Σwy, for each fit
     squares: Array  # Σwy², for each fit
     serves: Array  # a mask of the fits that use this pivot
@@ -36,6 +37,14 @@ class Evidence:
         weights = self.task.weights
         return None if weights is None else ratio(weights, weights.max(initial=0))
 
+    @property
+    def squared_weights(self) -> Array | None:
+        return None if self.weights is None else self.weights**2
+
+    @property
+    def live_rows(self) -> Array | None:
+        return None if self.weights is None else self.weights > 0
+
     @cached_property
     def weight(self) -> Array:
         """Σw, for each fit. One with none has learned nothing, and its codes are 0."""
@@ -43,7 +52,7 @@ class Evidence:
 
     @cached_property
     def mean_weight(self) -> Array:
-        rows = self.weight if self.weights is None else self.fits.totals(self.weights > 0)
+        rows = self.weight if self.weights is None else self.fits.totals(self.live_rows)
         return ratio(self.weight, rows)
 
     def weigh(self, values: Array) -> Array:
@@ -56,13 +65,18 @@ class Evidence:
             return [self._about_pivots()]
         width = len(self.task.classes)
         classes = range(width) if width > 2 else [1]
-        return [[self._target((self.task.target == at).astype(float))] for at in classes]
+        return [[self._of_class(position)] for position in classes]
+
+    def _of_class(self, position: int) -> Target:
+        return self._target((self.task.target == position).astype(float))
 
     def _target(self, values: Array) -> Target:
         weighted = self.weigh(values)
         total = self.fits.totals(weighted)
         squares = total if self.task.classes else self.fits.totals(weighted * values)
-        return Target(values, weighted, total, squares, np.ones(self.fits.count, dtype=bool))
+        return Target(
+            weighted, partial(np.multiply, weighted, values), total, squares, np.ones(self.fits.count, dtype=bool)
+        )
 
     def _about_pivots(self) -> list[Target]:
         """Sums of squares cancel when an outcome is far from 0, so there a fit first subtracts one of its own outcomes.

@@ -1,6 +1,6 @@
 """Settling: which variables a table gets, decided from its predictors alone."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import attrs
@@ -26,7 +26,7 @@ MOST_INDICATORS = 10_000
 
 
 @attrs.frozen(eq=False)
-class _Offer:
+class Offer:
     """The variables that one reading of a column could give, or the reason why it has none."""
 
     reader: Reader
@@ -57,13 +57,19 @@ def _inputs(options: Options, task: Task) -> Inputs:
 
 def survey(options: Options, task: Task, columns: Columns) -> tuple[Schema, list[Array | None]]:
     """The schema, and for each field of levels its rows' slots, so that no column is factorised twice."""
-    codes = _codes(options, task)
     inputs = _inputs(options, task)
+    return schema_of(options, task, inputs, _offers(options, task, columns, inputs.names))
+
+
+def schema_of(
+    options: Options, task: Task, inputs: Inputs, offers: Iterable[Offer]
+) -> tuple[Schema, list[Array | None]]:
+    codes = _codes(options, task)
     fields = []
     slots = []
     dropped: dict[Hashable, str] = {}
     indicators = 0
-    for offer in _offers(options, task, columns, inputs.names):
+    for offer in offers:
         variables = tuple(variable for variable in offer.variables if variable.code in codes)
         indicators += sum(variable.code == "indicator" for variable in variables)
         if indicators > MOST_INDICATORS:
@@ -88,16 +94,16 @@ def _codes(options: Options, task: Task) -> Sequence[Hashable]:
     return options.codes
 
 
-def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> Iterator[_Offer]:
+def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> Iterator[Offer]:
     named = () if options.interactions == "auto" else options.interactions
     if absent := [name for together in named for name in together if name not in names]:
         raise ValueError(f"treat() got an interaction of {listing(absent)}. The predictors are {listing(names)}.")
-    surveyor = _Surveyor(options, task, Baselines(task), slice(None) if task.weights is None else task.weights > 0)
+    surveyor = Surveyor(options, task, Baselines(task), slice(None) if task.weights is None else task.weights > 0)
     categorical = set(task.categorical)
     of_levels, of_numbers = [], []
     for name in names.tolist():
         if not options.time and ("time", name) in task.role_names.items():
-            yield _Offer(Measure(name), reason="it is the time, and time=False")
+            yield Offer(Measure(name), reason="it is the time, and time=False")
             continue
         spelling = task.readings[name].spelling if name in task.readings else None
         readers = [] if name in categorical else measures(columns[name], spelling)
@@ -118,20 +124,20 @@ def _offers(options: Options, task: Task, columns: Columns, names: pd.Index) -> 
 
 
 @attrs.frozen(eq=False)
-class _Surveyor:
+class Surveyor:
     options: Options
     task: Task
     baselines: Baselines
     live: Array | slice  # the rows that have weight
 
-    def of_measure(self, reader: Measure, values: Array) -> _Offer:
+    def of_measure(self, reader: Measure, values: Array) -> Offer:
         present = values[self.live]
         rows = len(present)
         is_finite = np.isfinite(present)
         if not is_finite.all():
             present = present[is_finite]
         if not len(present):
-            return _Offer(reader, reason="it is all missing")
+            return Offer(reader, reason="it is all missing")
         least, greatest = present.min(), present.max()
         if reader.role == "number" and reader.limit is None:
             has_huge = max(-least, greatest) >= HUGE
@@ -152,20 +158,24 @@ class _Surveyor:
         if missing and reader.part is None:
             variables.append(Variable(f"{stem}_missing", reader.source, "missing"))
         if not variables:
-            return _Offer(reader, reason="it is constant")
+            return Offer(reader, reason="it is constant")
         baseline = None if reader.part else self.baselines.of_numbers(values, missing)
         if self.options.collar == "auto" and reader.part is None:
             fence = Fence.around(present, widths=3 if is_time or reader.role == "date" else 1)  # a trend goes on
             reader = attrs.evolve(reader, fence=fence)
             values = fence.tamed(values)
         first_fill = first_recorded(values, self.task) if missing else 0.0
-        return _Offer(reader, variables, baseline=baseline, first_fill=first_fill)
+        return Offer(reader, variables, baseline=baseline, first_fill=first_fill)
 
-    def of_levels(self, reader: Levels | Pair, slots: Array) -> _Offer:
-        missing = np.count_nonzero(slots == 0) / len(slots)
-        reader, slots, counts = _pooled(reader, slots, self.live, self.options.rare_count)
+    def of_levels(
+        self, reader: Levels | Pair, slots: Array, rows: Array | None = None, live: Array | None = None
+    ) -> Offer:
+        """If each of `slots` stands for several `rows`, `live` says how many of those have weight."""
+        missing = np.count_nonzero(slots == 0) / len(slots) if rows is None else float(rows @ (slots == 0) / rows.sum())
+        counts = np.bincount(slots[self.live], live, reader.size)
+        reader, slots, counts = _pooled(reader, slots, counts, self.options.rare_count)
         if reason := _why_useless(reader, counts):
-            return _Offer(reader, reason=reason)
+            return Offer(reader, reason=reason)
         source = reader.source
         variables = self._indicators(reader, counts)
         if self.options.codes is not None or self._prevalence_tells(counts, len(variables)):
@@ -176,9 +186,9 @@ class _Surveyor:
             variables.append(Variable(f"{source}_impact{suffix}", source, "impact", which, saw_outcome=True))
         variables.append(Variable(f"{source}_deviation", source, "deviation", saw_outcome=True))
         baseline = self.baselines.of_levels(slots, counts, missing) if isinstance(reader, Levels) else None
-        return _Offer(reader, variables, slots=slots, baseline=baseline)
+        return Offer(reader, variables, slots=slots, baseline=baseline)
 
-    def of_automatic(self, levels: Sequence[pd.Series], numbers: Sequence[pd.Series]) -> Iterator[_Offer]:
+    def of_automatic(self, levels: Sequence[pd.Series], numbers: Sequence[pd.Series]) -> Iterator[Offer]:
         """They are many, so they get no indicators. Their columns are watched already."""
         codes_each = len(self.task.classes) if len(self.task.classes) > 2 else 1
         for reader, slots in automatic(map(find_levels, levels), map(find_levels, numbers), codes_each):
@@ -207,11 +217,8 @@ class _Surveyor:
         return bool(0.8**2 * counts.var() > 0.16 * counts.mean())
 
 
-def _pooled(
-    reader: Levels | Pair, slots: Array, live: Array | slice, rare_count: int
-) -> tuple[Levels | Pair, Array, Array]:
+def _pooled(reader: Levels | Pair, slots: Array, counts: Array, rare_count: int) -> tuple[Levels | Pair, Array, Array]:
     """Moves the levels of at most `rare_count` rows into the last slot. Gives the slots and their counts too."""
-    counts = np.bincount(slots[live], minlength=reader.size)
     is_kept = counts > rare_count
     small_type = np.min_scalar_type(-reader.size)
     if isinstance(reader, Levels) and is_kept[1:-1].all() and (is_kept[0] or slots.min() > 0):  # no row moves

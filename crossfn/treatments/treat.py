@@ -96,7 +96,7 @@ class Treat(Options, Learner):
         learned: dict[str, Array] = {}
         digests = []
         for field, values in zip(schema.fields, values_by_field):
-            learn = self._learn_numbers if isinstance(field.reader, Measure) else self._learn_levels
+            learn = self._learn_numbers if isinstance(field.reader, Measure) else self.learn_levels
             learned |= learn(field, values, evidence, unwritten)
             digests.append(digest(values))
         treatment = Treatment(schema, learned, None, len(task), fingerprint(digests))
@@ -137,7 +137,7 @@ class Treat(Options, Learner):
                 final[variable.name] = by_fit[-1].copy()
         return final
 
-    def _learn_levels(
+    def learn_levels(
         self, field: Field, slots: Array, evidence: Evidence, unwritten: Iterator[Array]
     ) -> dict[str, Array]:
         """The same for levels. The codes are made one at a time, since each is as large as the cells."""

@@ -1,6 +1,6 @@
 """The fitted treatment."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.messages import warn
+from crossfn.core.values import Array, as_names
 from crossfn.data.columns import Columns
 from crossfn.data.levels import Levels, Pair
 from crossfn.data.names import locate
@@ -15,9 +16,11 @@ from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.variable import Notes, Variable
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Model
+from crossfn.learning.program import Program
 from crossfn.treatments import storage
 from crossfn.treatments.baseline import ColumnWatch
-from crossfn.treatments.design import Design, Field, digest, fingerprint, write_field
+from crossfn.treatments.design import Design, Field, digest, fingerprint, scaled, write_field
+from crossfn.treatments.program import Blocks
 
 
 class InSampleWarning(UserWarning):
@@ -80,7 +83,7 @@ class Treatment(Design, Model):
                 "Pass a table that has it, or a Task in place of its .x, or fit treat(time=False)."
             )
         locate(self._sources, frame)
-        return Columns({name: frame[name] for name in self._sources.tolist()})
+        return Columns(frame)
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return self._columns_read
@@ -127,16 +130,35 @@ class Treatment(Design, Model):
                 "model trained on them will overfit. Train on cross_fit(treat(), task).frame instead.",
                 InSampleWarning,
             )
-        if self.scaling is not None:
-            with np.errstate(over="ignore", invalid="ignore"):
-                table -= self.scaling[0, :, None]
-                table *= self.scaling[1, :, None]
-            np.nan_to_num(table, copy=False)
-        return pd.DataFrame(table.T, index_of(x), self.names.view(), copy=False)
+        return pd.DataFrame(scaled(table, self.scaling).T, index_of(x), self.names.view(), copy=False)
+
+    def program(self, names: pd.Index | None) -> Program | None:
+        if names is not None or not self.schema.inputs.named:
+            return None
+        blocks, sources = Blocks(self), frozenset(self._sources.tolist())
+
+        def run(columns: Columns) -> Array:
+            if not sources <= columns.shared("names", _lone_names):
+                self._columns(columns.raw)  # which says what is wrong
+            return blocks(columns)
+
+        return Program(run, self.names)
 
     def to_json(self) -> str:
         """The treatment as a JSON document, which every later version of crossfn can read."""
         return storage.dump(self)
+
+    def to_sql(self, table: str, dialect: str = "duckdb", *, keep: Hashable | Iterable[Hashable] = ()) -> str:
+        """One SELECT that gives the variables for `table`, after any columns to `keep`. It needs the extra `sql`.
+
+        >>> import duckdb
+        >>> treatment = cf.treat(codes="clean").fit(cf.Task(pd.DataFrame({"x": [1.0, None, 3.0]})))
+        >>> duckdb.sql(treatment.to_sql("SELECT NULL AS x")).fetchall()
+        [(2.0,)]
+        """
+        from crossfn.treatments.sql_select import select
+
+        return select(self, table, dialect, as_names(keep))
 
     @staticmethod
     def from_json(text: str | bytes) -> "Treatment":
@@ -150,3 +172,8 @@ class Treatment(Design, Model):
 
     def _repr_html_(self) -> str:
         return f"<p>{repr(self)[1:-1]}</p>{self.variables.to_html(max_rows=30, index=False)}"
+
+
+def _lone_names(columns: Columns) -> set[Hashable]:
+    names = as_frame(columns.raw).columns
+    return set((names if names.is_unique else names.drop_duplicates(keep=False)).tolist())

@@ -1,0 +1,41 @@
+"""Models on bare arrays. Making a frame for each step takes far longer than one record's arithmetic does.
+
+A model that can gives its `program`, and a chain's is made of its steps'. It is made once, for a user's first call.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crossfn.core.values import Array
+from crossfn.data.columns import Columns
+
+ROWS_AT_ONCE = 8192
+
+
+class Program(NamedTuple):
+    run: Callable[[Any], Array]  # on a table's `Columns`, or on a matrix of numbers
+    names: pd.Index  # of the output's columns
+
+    def on_table(self, x: pd.DataFrame) -> Array:
+        if len(x) <= ROWS_AT_ONCE:
+            return self.run(Columns(x))
+        batches = (x.iloc[first : first + ROWS_AT_ONCE] for first in range(0, len(x), ROWS_AT_ONCE))
+        return np.concatenate([self.run(Columns(batch)) for batch in batches])
+
+
+def no_rows(names: pd.Index) -> pd.DataFrame:
+    """A table for a model to show the names of its output on."""
+    return pd.DataFrame(np.empty((0, len(names))), columns=names)
+
+
+def places(wanted: pd.Index, names: pd.Index | None) -> Array | slice | None:
+    """Where the columns `wanted` stand. None for a raw table, or if any is absent."""
+    if names is None:
+        return None
+    if names.equals(wanted):
+        return slice(None)
+    found: Array = names.get_indexer(wanted)
+    return None if (found < 0).any() else found

@@ -1,0 +1,1 @@
+"""Whole models as files of data, which every later release opens."""
