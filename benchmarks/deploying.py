@@ -1,4 +1,4 @@
-"""Scoring and saving `auto()`: python -m benchmarks.deploying CHECKOUT_OF_0.1.0."""
+"""Scoring and saving `auto()`: OMP_NUM_THREADS=1 python -m benchmarks.deploying CHECKOUT_OF_0.1.0."""
 
 import pickle
 import subprocess
@@ -8,6 +8,8 @@ import warnings
 from pathlib import Path
 
 import lightgbm
+import numpy as np
+import pandas as pd
 
 import crossfn as cf
 from benchmarks.tables import Real
@@ -36,6 +38,14 @@ def default_lightgbm(task):
     return model.predict_proba if task.classes else model.predict, x[:1]
 
 
+def many_rows(x):
+    """Real rows, with each value taken from another row one time in four, so that few are alike."""
+    random = np.random.default_rng(0)
+    own = random.integers(len(x), size=100_000)
+    places = {name: np.where(random.random(len(own)) < 0.25, random.permutation(own), own) for name in x}
+    return pd.DataFrame({name: x[name].array[at] for name, at in places.items()})
+
+
 def measure(table, released, path):
     task, test = table.split(most=26_667)
     fitted = cf.auto().fit(task)
@@ -47,10 +57,11 @@ def measure(table, released, path):
     record = test.x[:1]
     ours, theirs = race(lambda: model(record), lambda: peer(typed))
     as_dict = record.iloc[0].to_dict()
-    from_dict, unsaved = race(lambda: model(as_dict), lambda: fitted(record), budget=1)
+    from_dict, _ = race(lambda: model(as_dict), lambda: peer(typed), budget=1)
+    unsaved, _ = race(lambda: fitted(record), lambda: peer(typed), budget=1)
     of_record = [*map(seconds, (unsaved, ours, from_dict, theirs)), f"{theirs / ours:.2f}x"]
 
-    batch = test.x.sample(100_000, replace=True, random_state=0)
+    batch = many_rows(test.x)
     now = min(timed(lambda: model(batch))[0] for _ in range(2))
     given = pickle.dumps((task.x, task.y, batch))
     before = float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", RELEASED], input=given, cwd=released))

@@ -20,11 +20,13 @@ def write_table(rows, folder):
     """The levels are whole numbers from 0, which is all that Spark's encoder takes."""
     columns = ", ".join(f"(hash(i, {at}) % {count})::INT AS c{at}" for at, count in enumerate(LEVELS))
     y = " + ".join(f"sin({name})" for name in NAMES) + " + hash(i) % 1000 / 250"
+    duckdb.sql("SET enable_progress_bar = false")
     duckdb.sql(f"COPY (SELECT i AS id, {columns}, {y} AS y FROM range({rows}) t(i)) TO '{folder}/in.parquet'")
 
 
 def on_duckdb(folder):
     connection = duckdb.connect()
+    connection.sql("SET enable_progress_bar = false")
 
     def work():
         crossed = sql.cross_fit(IMPACT, connection, f"'{folder}/in.parquet'", "y", key="id", categorical=NAMES)

@@ -1,10 +1,12 @@
 """The SQL laws on real engines: python -m tests.engines [postgres] [spark]
 
-PostgreSQL needs psycopg, and `initdb` and `pg_ctl` on the PATH. It runs in a temporary folder, on a socket there, and
-not as root. Spark needs pyspark and Java, and runs in this process.
+PostgreSQL needs psycopg, and `pg_ctl` on the PATH. It runs in a temporary folder, on a socket there.
+Spark needs pyspark and Java, and runs in this process.
 """
 
 import contextlib
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -66,14 +68,20 @@ def postgres():
     import psycopg
 
     with tempfile.TemporaryDirectory() as folder:
-        control = ["pg_ctl", "--silent", "--pgdata", f"{folder}/data", "--log", f"{folder}/log"]
-        subprocess.run([*control, "initdb", "-o", "--auth=trust --encoding=UTF8 --locale=C.UTF-8"], check=True)
-        subprocess.run([*control, "start", "-o", f"-k {folder} -c listen_addresses="], check=True)
+        user = "nobody" if os.geteuid() == 0 else None  # it will not run as root
+        shutil.chown(folder, user or os.geteuid())
+
+        def control(*arguments):
+            places = ["--pgdata", f"{folder}/data", "--log", f"{folder}/log"]
+            subprocess.run(["pg_ctl", "--silent", *places, *arguments], check=True, user=user, cwd=folder)
+
+        control("initdb", "-o", "--auth=trust --username=test --encoding=UTF8 --locale=C.UTF-8")
+        control("start", "-o", f"-k {folder} -c listen_addresses=")
         try:
-            with psycopg.connect(host=folder, dbname="postgres", autocommit=True) as connection:
+            with psycopg.connect(host=folder, user="test", dbname="postgres", autocommit=True) as connection:
                 yield Postgres(connection)
         finally:
-            subprocess.run([*control, "stop"], check=True)
+            control("stop")
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from crossfn.data.tables import Table, as_frame, index_of, names_of
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Average, Model, finite, is_prediction, programs, read_by_any
-from crossfn.learning.program import Program, no_rows, places
+from crossfn.learning.program import Program, beside_each_other, no_rows, places
 from crossfn.learning.steps import Cumulative
 
 STAGE = "@"  # between a member's name and a point of its path
@@ -56,7 +56,7 @@ class SideBySide(Model):
         firsts = [len(part.names) - output.shape[1] for part, output in zip(parts, empty)]  # of two classes, the second
 
         def run(x: object) -> Array:
-            return np.concatenate([part.run(x)[:, first:] for part, first in zip(parts, firsts)], axis=1)
+            return beside_each_other(*(part.run(x)[:, first:] for part, first in zip(parts, firsts)))
 
         return Program(run, names_of(side_by_side(dict(zip(self.members, empty)))))
 
@@ -84,7 +84,7 @@ class Staged(SideBySide):
         return pd.Index([column for name in self.members for column in outcome.member_columns(name)])
 
     def _in_one_pass(self, longest: Cumulative, x: Table) -> Array:
-        kept = len(longest.outcome.member_columns(""))
+        kept = longest.outcome.width if longest.outcome.width > 2 else 1
         predictions = longest.along(longest.read(x), list(self.members.values()))
         return np.concatenate([prediction[:, -kept:] for prediction in predictions], axis=1)
 

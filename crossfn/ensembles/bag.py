@@ -13,6 +13,7 @@ from crossfn.core.folds import Folds, training_sides
 from crossfn.core.plan import FROM_TASK
 from crossfn.core.plans import Bootstrap
 from crossfn.core.values import Array, between
+from crossfn.data.numbers import Numbers
 from crossfn.data.tables import Table
 from crossfn.data.task import Task
 from crossfn.ensembles.reading import converted, member_values, reader_for
@@ -24,6 +25,7 @@ from crossfn.models.nodes import Nodes
 from crossfn.models.tree import Tree, TreeModel
 
 TREES_A_ROW = 60  # from this many, it is quicker to walk all the trees at once than to call each
+FEW_ROWS, MANY_ROWS = 10, 1000
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -98,14 +100,33 @@ class Bagged(Predictor):
         return mean_cutoff(self.members)
 
     @cached_property
-    def _forest(self) -> Nodes | None:
-        trees = [member.nodes for member in self.members if isinstance(member, TreeModel)]
-        return Nodes.joined(trees) if len(trees) == len(self.members) else None
+    def _trees(self) -> list[TreeModel]:
+        """The members, if all are trees that take what `read` gives."""
+        trees = [member for member in self.members if isinstance(member, TreeModel)]
+        return trees if len(trees) == len(self.members) and isinstance(self.read, Numbers) else []
+
+    @cached_property
+    def _forest(self) -> Nodes:
+        return Nodes.joined([tree.nodes for tree in self._trees])
 
     def compute(self, x: Table) -> Array:
-        is_few = x.shape[0] * TREES_A_ROW <= len(self.members) and isinstance(x, np.ndarray)
-        if is_few and self._forest is not None:
-            return np.asarray(self._forest.values[self._forest.walk(x, self._forest.roots)].mean(axis=0))
+        if self._trees and isinstance(x, np.ndarray) and len(x) < FEW_ROWS:
+            return np.asarray(self._forest.values[self._leaves(x)].sum(axis=0) / len(self._trees))
+        if x.shape[0] < MANY_ROWS or not self._trees:
+            return self._mean(x)
+        # Rows that one tree puts together take like paths through the others, which the processor can then foresee.
+        order = np.argsort(self._trees[0].leaves(x))
+        prediction = np.empty((len(order), self.outcome.width))
+        prediction[order] = self._mean(x[order])
+        return prediction
+
+    def _leaves(self, x: Array) -> Array:
+        """Trees by rows of places in the `_forest`."""
+        if len(x) * TREES_A_ROW <= len(self._trees):
+            return self._forest.walk(x, self._forest.roots)
+        return np.asarray(self._forest.roots[:, None] + [tree.nodes.leaves(x) for tree in self._trees])
+
+    def _mean(self, x: Table) -> Array:
         total = np.zeros((x.shape[0], self.outcome.width))
         for member in self.members:
             total += member_values(member, x, self.read)

@@ -12,7 +12,7 @@ import pandas as pd
 from crossfn.core.values import Array
 from crossfn.data.columns import Columns
 
-ROWS_AT_ONCE = 8192
+ROWS_AT_ONCE = 2**14
 
 
 class Program(NamedTuple):
@@ -24,6 +24,12 @@ class Program(NamedTuple):
             return self.run(Columns(x))
         batches = (x.iloc[first : first + ROWS_AT_ONCE] for first in range(0, len(x), ROWS_AT_ONCE))
         return np.concatenate([self.run(Columns(batch)) for batch in batches])
+
+
+def beside_each_other(*blocks: Array) -> Array:
+    """With each column in one piece of memory, which is how the steps write them and the boosters read them."""
+    joined = np.empty((len(blocks[0]), sum(block.shape[1] for block in blocks)), order="F")
+    return np.asarray(np.concatenate(blocks, axis=1, out=joined))
 
 
 def no_rows(names: pd.Index) -> pd.DataFrame:

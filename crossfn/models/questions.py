@@ -9,12 +9,19 @@ from crossfn.models.nodes import LEAF, Nodes
 
 LARGEST = np.finfo(float).max  # as a cut, only a missing value is above it
 MOST_LEAVES = 64  # the bits of a word
+MANY_ROWS = 3000  # from which copying a column for each question costs more than a call does
 
 
 def answers(by_column: Array, columns: Array, cuts: Array, bits: Array) -> Array:
     """For questions by trees of the others, trees by rows of the `bits` of those where the row is above the cut."""
-    is_above = by_column.take(columns, axis=0) > cuts[:, :, None]
-    return np.asarray(np.bitwise_or.reduce(is_above * bits[:, :, None], axis=0))
+    rows = by_column.shape[1]
+    if rows < MANY_ROWS:
+        is_above = by_column.take(columns, axis=0) > cuts[:, :, None]
+    else:
+        is_above = np.empty((*columns.shape, rows), dtype=bool)
+        for column, cut, out in zip(columns.flat, cuts.flat, is_above.reshape(-1, rows)):
+            np.greater(by_column[column], cut, out=out)
+    return np.asarray(np.bitwise_or.reduce(is_above.view(np.uint8) * bits[:, :, None], axis=0))
 
 
 def with_missing_last(x: Array) -> Array:

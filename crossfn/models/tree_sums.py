@@ -8,11 +8,11 @@ import numpy as np
 from crossfn.core.values import Array
 from crossfn.data.tables import Table
 from crossfn.learning.model import Model, Stages
+from crossfn.learning.program import ROWS_AT_ONCE
 from crossfn.learning.steps import Cumulative
 from crossfn.scoring.losses import Loss
 
-ROWS_AT_ONCE = 4096
-TREES_BY_ROWS = 8192  # at once, which keeps the work in the processor's cache
+TREES_BY_ROWS = 2**16  # at once, which keeps the work in the processor's cache
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -41,10 +41,10 @@ class TreeSum(Cumulative):
     def _after(self, x: Array, lengths: Iterable[int]) -> Iterator[Array]:
         added = self.adding(x)
         score = np.repeat(self.start[None], len(x), axis=0)
-        at_once = max(TREES_BY_ROWS // max(score.size, 1), 1)
+        at_once = max(TREES_BY_ROWS // max(len(x), 1), 1)
         done = 0
         for length in lengths:
             for first in range(done, length, at_once):
-                score = score + added(first, min(first + at_once, length))
+                score += added(first, min(first + at_once, length))
             done = length
-            yield self.loss.predict(score)
+            yield self.loss.predict(score.copy())

@@ -19,7 +19,7 @@ from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
-from crossfn.learning.program import Program, no_rows
+from crossfn.learning.program import Program, beside_each_other, no_rows
 from crossfn.steps.amounts import amounts
 
 SAMPLE = 5000  # rows, which tell the useful numbers
@@ -101,13 +101,15 @@ class Worked(Model):
         a, b = (numbers.T[side] for side in _pairs(numbers.shape[1]))
         with np.errstate(over="ignore"):
             ratios = np.divide(a, b, out=np.zeros_like(a), where=b != 0)
-            return np.asarray(np.concatenate([ratios, a * b, a - b]).clip(-HUGE, HUGE).T)
+            worked = np.concatenate([ratios, a * b, a - b])
+        return np.asarray(worked.clip(-HUGE, HUGE, out=worked).T)
 
     def program(self, names: pd.Index | None) -> Program | None:
         if names is None or not names.equals(self.inputs.names):
             return None
         at = names.get_indexer(self.read.inputs.names)
-        return Program(lambda x: np.hstack([x, self._worked(self.read(x[:, at]))]), self.apply(no_rows(names)).columns)
+        made = self.apply(no_rows(names)).columns
+        return Program(lambda x: beside_each_other(x, self._worked(self.read(x[:, at]))), made)
 
     def column_notes(self) -> Notes:
         return {variable.name: variable for variable in self.variables}

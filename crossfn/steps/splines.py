@@ -16,7 +16,7 @@ from crossfn.data.variable import Notes, Variable, origins
 from crossfn.learning.drift import ColumnRead, all_alike
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.model import Model
-from crossfn.learning.program import Program, no_rows
+from crossfn.learning.program import Program, beside_each_other, no_rows
 from crossfn.steps.amounts import amounts
 
 REACH = 3.0  # the spreads from the median that a squashed number never passes
@@ -96,8 +96,11 @@ class Bent(Model):
 
     def _bent(self, numbers: Array) -> Array:
         squashed = self.squash(numbers).T
-        hinges = np.maximum(squashed - self.knots[:, :, None], 0)
-        return np.concatenate([squashed, *hinges]).T
+        bent = np.empty((1 + len(self.knots), *squashed.shape))
+        bent[0] = squashed
+        hinges = np.subtract(bent[0], self.knots[:, :, None], out=bent[1:])
+        np.maximum(hinges, 0, out=hinges)
+        return bent.reshape(len(bent) * len(squashed), len(numbers)).T
 
     def program(self, names: pd.Index | None) -> Program | None:
         if names is None or not names.equals(self.inputs.names):
@@ -105,7 +108,7 @@ class Bent(Model):
         at = names.get_indexer(self.read.inputs.names)
         others = np.setdiff1d(np.arange(len(names)), at)
         made = self.apply(no_rows(names)).columns
-        return Program(lambda x: np.hstack([x[:, others], self._bent(self.read(x[:, at]))]), made)
+        return Program(lambda x: beside_each_other(x[:, others], self._bent(self.read(x[:, at]))), made)
 
     def column_notes(self) -> Notes:
         return {hinge.name: hinge for hinge in self.hinges}
