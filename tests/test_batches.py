@@ -1,6 +1,7 @@
 """Later batches: levels that are spelled otherwise, and drift."""
 
 import functools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def shop(rows, seed):
             "row": seed * rows + np.arange(rows),
             "member": random.choice(["Yes", "No"], rows),
             "store": random.choice(["101", "102", "103"], rows),
-            "customer": [f"C{number}" for number in seed * 1000 + random.integers(200, size=rows)],
+            "customer": [f"C{number}" for number in seed * 20 + random.integers(200, size=rows)],
             "spend": random.lognormal(4, 0.5, rows),
             "same": "always",
         }
@@ -84,6 +85,15 @@ def test_a_batch_that_is_far_from_training_gets_one_warning(learner, changed, me
     with pytest.warns(cf.DataWarning, match=message) as caught:
         model(LATER.assign(**changed))
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_new_ids_are_ordinary_unless_no_id_is_known():
+    houses, later = cf.datasets.houses(), cf.datasets.houses(300, seed=1)
+    model = cf.treat().fit(cf.Task(houses, "price", categorical="zip"))
+    with warnings.catch_warnings(action="error"):
+        model(later.assign(zip=later["zip"] + 50_000 * (later.index % 5 > 0)))
+    with pytest.warns(cf.DataWarning, match="'zip' is 100% unseen"):
+        model(later.assign(zip=later["zip"] + 50_000))
 
 
 def test_words_are_no_ids_and_zeros_hide_no_change_of_units():

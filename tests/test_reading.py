@@ -333,3 +333,17 @@ def test_the_round_trip_law_catches_a_reader_that_takes_all_text_for_levels():
 
     with pytest.raises(AssertionError, match="another model"):
         check_round_trip(as_levels, ["float", "date"], 0, {})
+
+
+def test_an_outcome_that_happens_to_be_named_0_removes_no_predictor():
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)))
+    assert list(cf.Task(x, pd.Series(x[0] + x[1], name=0)).x) == [0, 1, 2]
+    assert list(cf.Task(x, np.exp(x[0])).x) == [1, 2]
+
+
+def test_with_x_takes_what_a_task_does_and_counts_the_rows():
+    task = cf.Task(np.zeros(5), np.arange(5) / 3)
+    for x in (np.arange(5.0), pd.Series(np.arange(5.0)), list(range(5))):
+        assert cf.linear(0).fit(task.with_x(x)).predict(x).tolist() == pytest.approx(task.y.tolist())
+    with pytest.raises(ValueError, match="4 rows for a task of 5"):
+        task.with_x(np.zeros((4, 1)))

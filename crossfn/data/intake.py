@@ -80,7 +80,10 @@ def without_outcome(x: Table, outcome: pd.Series) -> Table:
     """`x` without any column that the outcome is named after, which would give it away."""
     if not isinstance(x, pd.DataFrame) or outcome.name not in x.columns.tolist():
         return x
-    for doubt in mistaken_outcome(as_frame(x)[outcome.name], outcome):
+    doubts = mistaken_outcome(as_frame(x)[outcome.name], outcome)
+    if doubts and isinstance(outcome.name, int | np.integer):  # any table without names has a column 0
+        return x
+    for doubt in doubts:
         warn(doubt)
     return _without(x, [outcome.name])
 

@@ -18,7 +18,7 @@ from crossfn.core.roles import read_role, time_array
 from crossfn.core.values import Array, as_names
 from crossfn.data.intake import task_fields, without_outcome
 from crossfn.data.outcome import Kind, Outcome, read_outcome, reread_outcome
-from crossfn.data.tables import Table, as_frame, index_of, names_of
+from crossfn.data.tables import Table, as_frame, as_table, index_of, names_of
 from crossfn.data.text_columns import Readings, readings_at, readings_of, text_columns
 from crossfn.data.variable import Notes
 from crossfn.data.weights import coarse
@@ -182,6 +182,9 @@ class Task:
 
     def with_x(self, x: Table, notes: Notes | None = None) -> "Task":
         """The same rows and roles with other predictors. A column that is unchanged is read as it was."""
+        x = as_table(x)
+        if x.shape[0] != len(self):
+            raise ValueError(f"with_x() got {x.shape[0]:,} rows for a task of {len(self):,}. Slice the task first.")
         if not isinstance(x, pd.DataFrame):
             readings = readings_of(text_columns(x), ())
             return self.replace(x=x, categorical=(), readings=readings, time_column=None, notes={})

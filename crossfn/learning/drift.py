@@ -14,6 +14,7 @@ from crossfn.core.values import Array, listing
 from crossfn.data.tables import Table, as_frame
 
 LEAST_ROWS = 5  # that are odd, for a warning
+MANY_IDS = 30
 SAMPLE = 200  # rows, which tell any share that is worth a warning
 
 
@@ -112,7 +113,11 @@ def _finding(watches: list[Watch], values: pd.Series) -> str | None:
         by_chance = 3 * np.sqrt(pooled * (1 - pooled) * (1 / rows + 1 / trained))
         if is_odd.sum() < LEAST_ROWS or not share - usual >= max(far, by_chance):
             continue
-        if kind == "unseen" and (share < 2 * usual or watches[0].expects(values[is_odd])):
+        if kind == "unseen" and share < 2 * usual:
+            continue
+        if kind == "unseen" and watches[0].expects(values[is_odd]):
+            if is_odd.sum() == values.count() and values.nunique() >= MANY_IDS:  # they may have been numbered afresh
+                return "is 100% unseen, though its ids came back in training (if they never will, make it the group)"
             continue
         example = "" if kind == "missing" else f", as {listing(values[is_odd].iloc[:1])} is"
         return f"is {share:.0%} {kind.replace('_', ' ')}{example}, where {usual:.0%} is usual"
