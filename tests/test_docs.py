@@ -1,10 +1,11 @@
 """The examples in the README and the docs, the notebooks, and the pictures."""
 
+import contextlib
+import io
+import json
 import re
 from pathlib import Path
 
-import nbclient
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,24 +17,69 @@ from crossfn.testing import KINDS, example_task
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LESSONS = sorted(ROOT.glob("notebooks/*.ipynb"))
+NUMBER = r"-?\d+\.?\d*"
+
+
+def check_blocks(page, names):
+    """Runs the Python blocks. A text block straight after one is what it prints, with its numbers near enough."""
+    for code, shown in re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", page, re.S):
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(code, names)
+        if shown:
+            words, numbers = ([split(text) for text in (printed.getvalue(), shown)] for split in (words_of, numbers_of))
+            assert words[0] == words[1], "The page shows another output."
+            assert numbers[0] == pytest.approx(numbers[1], rel=0.1, abs=0.05), "The page shows another output."
+
+
+def words_of(text):
+    return re.sub(NUMBER, " ", text).split()
+
+
+def numbers_of(text):
+    return list(map(float, re.findall(NUMBER, text)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_and_its_links_lead_somewhere(page):
-    text = page.read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {"__name__": "page"})
-    assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
+def test_a_page_runs_and_prints_what_it_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check_blocks(page.read_text(encoding="utf-8"), {"__name__": "page"})
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_runs_and_draws(path, monkeypatch):
-    monkeypatch.delenv("MPLBACKEND")
-    stored = nbformat.read(path, as_version=4)
-    fresh = nbclient.execute(nbformat.read(path, as_version=4), cwd=ROOT, timeout=300)
-    for notebook in (stored, fresh):
-        assert any(
-            "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
-        )
+@pytest.mark.parametrize("shown", ["loss 2", "gain 1"])
+def test_that_check_catches_a_stale_output(shown):
+    with pytest.raises(AssertionError, match="another output"):
+        check_blocks(f"```python\nprint('loss', 1)\n```\n\n```text\n{shown}\n```", {})
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("notebooks/**/*.md"), *LESSONS]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), page
+            assert not anchor or anchor in anchors(target), page
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_and_its_answers_hold(path):
+    cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+    sources = ["".join(cell["source"]) for cell in cells]
+    assert sources[-1].startswith("assert")
+    assert any("image/png" in output.get("data", {}) for cell in cells for output in cell["outputs"])
+    names = {"__name__": "lesson"}
+    exec("\n".join(sources), names)
+    for number in pyplot.get_fignums():
+        pyplot.figure(number).canvas.draw()
+    pyplot.close("all")
+    answers = (path.parent / "answers" / f"{path.stem}.md").read_text(encoding="utf-8")
+    assert re.findall(r"^## (\d)", answers, re.M) == ["1", "2", "3"]
+    check_blocks(answers, names)
+    assert path.name in (path.parent / "README.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
