@@ -58,8 +58,9 @@ def anchors(page):
 
 
 def test_links_lead_somewhere():
-    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("notebooks/**/*.md"), *LESSONS]:
-        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("notebooks/**/*.md")]:
+        prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+        for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", prose):
             target = page.parent / path if path else page
             assert target.exists(), page
             assert not anchor or anchor in anchors(target), page

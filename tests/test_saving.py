@@ -71,7 +71,7 @@ def test_any_composition_predicts_the_same_once_loaded(path, task, learner, data
 
 
 def test_that_law_catches_a_format_that_rounds(monkeypatch, path):
-    monkeypatch.setattr("crossfn.storage.arrays._narrowest", lambda values: values.astype(np.float32))
+    monkeypatch.setattr("crossfn.storage.arrays.narrowest", lambda values: values.astype(np.float32))
     task = example_task()
     with pytest.raises(AssertionError, match="loaded model differs"):
         check_round_trip(cf.linear().fit(task), task.x, path)
@@ -90,7 +90,10 @@ def test_each_learner_predicts_the_same_once_loaded(name, path):
 def test_a_model_stored_in_version_1_opens_whole(name):
     with zipfile.ZipFile(REFERENCE / "models_v1.zip") as archive:
         expected = json.loads(archive.read(f"{name}.json"))
-        model = stored_models.opened(archive.read(f"{name}.crossfn"))
+        try:
+            model = stored_models.opened(archive.read(f"{name}.crossfn"))
+        except ImportError as too_old:
+            pytest.skip(str(too_old))
         x = stored_models.given(name, pd.read_csv(archive.open("table.csv")))
     found = stored_models.described(model, x)
     assert found.keys() == expected.keys()
@@ -207,6 +210,13 @@ def test_the_classes_come_back_as_they_were(y, path):
     pd.testing.assert_series_equal(cf.load(path).predict(x), model.predict(x))
 
 
+def test_an_older_booster_is_not_given_a_newer_ones_model(path, monkeypatch):
+    cf.save(cf.learner(xgboost.XGBRegressor(n_estimators=2)).fit(example_task()), path)
+    monkeypatch.setattr(xgboost, "__version__", "2.1.4")
+    with pytest.raises(ImportError, match='pip install "xgboost>=3'):
+        cf.load(path)
+
+
 def test_a_model_of_a_sparse_table_survives(path):
     x = sparse.random(60, 30, density=0.2, format="csr", random_state=0)
     model = cf.super_learner([cf.linear(1.0), cf.forest(3)]).fit(cf.Task(x, x.sum(axis=1).A1))
@@ -313,7 +323,7 @@ class Loud:
     "records",
     [
         [["os.system", {"command": "true"}]],
-        [["booster", {"name": "train", "model": "", "settings": {}}]],
+        [["booster", {"name": "train", "model": "", "settings": {}, "release": [0, 0]}]],
         [["steps", {"before": {"constant": "eval"}, "last": None}]],
         [["steps", {"before": {"array": ["uint8", 0, [1], "object"]}, "last": None}]],
         [["steps", {"before": {"record": 0}, "last": None}]],

@@ -18,7 +18,7 @@ from crossfn.data.measures import Measure, measures
 from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import Table, as_frame, names_of, own_copy
 from crossfn.data.task import Task
-from crossfn.data.text_columns import as_text
+from crossfn.data.text_columns import as_strings
 from crossfn.learning.drift import ColumnRead, all_alike
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class OneColumn(Reader):
     def __call__(self, x: Table) -> Array:
         values = as_frame(self.inputs(x))[self.column]
         if self.is_text:
-            return as_text(values)
+            return as_strings(values)
         return np.array(values.infer_objects())
 
 
@@ -95,7 +95,7 @@ class Native(Reader):
             if not (isinstance(columns[name].dtype, np.dtype) and columns[name].dtype.kind in "fiub"):
                 columns[name] = measure.read(typed)
         for name in self.texts:
-            columns[name] = as_text(columns[name])
+            columns[name] = as_strings(columns[name])
         names = [self.renamed.get(name, str(name)) for name in columns]
         arrays = [getattr(column, "array", column) for column in columns.values()]
         return pd.DataFrame(dict(zip(names, arrays)), frame.index)

@@ -18,7 +18,6 @@ class Columns:
         self.raw = raw
         self._taken: dict[Hashable, pd.Series] = {}
         self._typed = {(name, reading.spelling): reading.typed for name, reading in (readings or {}).items()}
-        self.dates: dict[tuple[Hashable, Spelling | None], pd.DatetimeIndex] = {}  # which a date's parts share
         self._shared: dict[Hashable, Any] = {}
 
     def __getitem__(self, name: Hashable) -> pd.Series:
@@ -38,7 +37,7 @@ class Columns:
         return dict(zip(frame.columns.tolist(), frame.to_numpy(dtype=object).T.tolist()))
 
     def shared(self, key: Hashable, read: Callable[["Columns"], Read]) -> Read:
-        """What `read` gives, kept for the other interactions, or the other fold models, that read the same."""
+        """What `read` gives, kept for the other parts of a date, interactions or fold models that read the same."""
         if key not in self._shared:
             self._shared[key] = read(self)
         found: Read = self._shared[key]

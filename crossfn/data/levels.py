@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from crossfn.core.labels import Label, distinct_labels, distinct_values, exact_number, is_text, plain, tidy
+from crossfn.core.spelling.text import TRUTHS
 from crossfn.core.values import Array
 from crossfn.data.columns import FEW_ROWS, Columns
 from crossfn.data.text_columns import READ_AS_TEXT
 
 EXACT_BELOW = 2**53  # beyond this, floats skip whole numbers
-_WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # read_csv gives these as missing.
 _READ_AS_MISSING = {"", "na", "n/a", "nan", "none", "null"}
-OTHER_SPELLINGS = (*_WORDS, "0", "1", *sorted(_READ_AS_MISSING))  # that may match a level with other letters
+OTHER_SPELLINGS = (*TRUTHS, "0", "1", *sorted(_READ_AS_MISSING))  # that may match a level with other letters
 
 
 def _key(value: object) -> str | None:
@@ -39,8 +39,8 @@ def _loose_key(level: Label) -> Hashable:
     if level is None or type(level) is int:
         return level
     text = tidy(str(level)).casefold()
-    if text in _WORDS:
-        return _WORDS[text]
+    if text in TRUTHS:
+        return TRUTHS[text]
     if text in _READ_AS_MISSING:
         return None
     if text.isdecimal() and len(text) < 100:

@@ -15,6 +15,7 @@ from crossfn.core.spelling.dates import VARYING, DateForm
 from crossfn.core.spelling.durations import DurationForm
 from crossfn.core.spelling.numbers import NumberForm
 from crossfn.core.spelling.spelling import Spelling
+from crossfn.core.spelling.text import TRUTHS
 from crossfn.core.values import Array
 from crossfn.data.columns import Columns
 from crossfn.data.fence import Fence
@@ -25,7 +26,6 @@ DATE_PARTS = ("month", "day", "day_of_week", "hour")
 # The largest float, of either width, stands for infinity in many files, and trees can hold nothing larger.
 HUGE = 1e38
 _POINT_FOR_THOUSANDS = Spelling(NumberForm(".", ","))
-_TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 @attrs.frozen
@@ -79,10 +79,7 @@ class Measure:
         return numbers
 
     def _days_or_part(self, columns: Columns) -> Array:
-        key = (self.source, self.spelling)
-        if key not in columns.dates:
-            columns.dates[key] = self._dates(columns)
-        dates = columns.dates[key]
+        dates = columns.shared(("dates", self.source, self.zone, self.spelling), self._dates)
         if self.part is not None:
             return np.asarray(getattr(dates, self.part), dtype=float)
         instants = time_array(dates).astype("datetime64[us]", copy=False)
@@ -131,7 +128,7 @@ def _plain_numbers(values: pd.Series) -> Array:
     try:
         return as_floats(values)
     except ValueError:
-        truths = values.astype(str).str.strip().str.lower().map(_TRUTHS)
+        truths = values.astype(str).str.strip().str.lower().map(TRUTHS)
         return as_floats(Spelling(NumberForm()).read(values.astype(object).where(truths.isna(), truths)))
 
 

@@ -53,7 +53,10 @@ def locate(names: pd.Index, x: pd.DataFrame) -> Array:
         return np.arange(len(names))
     found, absent = x.columns.get_indexer_non_unique(names)
     if len(absent):
-        raise ValueError(f"The table lacks the column {listing(names[absent])}. Add it; its values may be missing.")
+        raise ValueError(
+            f"The table lacks the column {listing(names[absent])}. Add it; its values may be missing. "
+            f"The table has {listing(x.columns, 8) or 'no columns'}."
+        )
     if len(found) > len(names):
         refuse_repeats(x.columns[found])
     return np.asarray(found)

@@ -41,7 +41,7 @@ def is_mixed(values: pd.Series) -> bool:
     return any(isinstance(value, str) for value in values)
 
 
-def as_text(values: pd.Series) -> Array:
+def as_strings(values: pd.Series) -> Array:
     """A missing value is the empty text."""
     return np.asarray(values.astype(object).where(values.notna(), "").astype(str), dtype=object)
 

@@ -86,7 +86,7 @@ class EngineTable:
             )
         # Sums of squares cancel when an outcome is far from 0.
         pivot = least if abs(least) > 10 * (greatest - least) else 0.0
-        return attrs.evolve(self, y=y - literal(pivot), outcome=Outcome(name))
+        return attrs.evolve(self, y=exp.paren(y - literal(pivot)), outcome=Outcome(name))
 
     def sums_by(self, names: Sequence[str]) -> tuple[Any, pd.DataFrame]:
         """For each fold and level, and each class if there are any: those values as Arrow, and their sums."""

@@ -12,7 +12,7 @@ from crossfn.core.values import Array, between, listing
 from crossfn.data.names import Inputs, locate
 from crossfn.data.tables import Matrix, Table, as_frame, names_of
 from crossfn.data.task import Task, as_task
-from crossfn.data.text_columns import as_text
+from crossfn.data.text_columns import as_strings
 from crossfn.learning.crossed import output_for
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Learner
@@ -71,7 +71,7 @@ class Hashing:
         frame = as_frame(x if isinstance(x, pd.DataFrame) and self.inputs.named else self.inputs(x))
         (place,) = locate(pd.Index([self.column], tupleize_cols=False), frame)
         values = frame.iloc[:, place]
-        which, distinct = pd.factorize(as_text(values))
+        which, distinct = pd.factorize(as_strings(values))
         hasher = HashingVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), binary=True, alternate_sign=False)
         return sparse.csr_matrix(hasher.transform([*distinct, ""]))[which]
 

@@ -20,7 +20,7 @@ class Pools:
 
     def add(self, array: Array) -> list[object]:
         """What `get` needs to give it back. The start of an earlier array, as a shorter booster is, costs nothing."""
-        flat = _narrowest(array.ravel())
+        flat = narrowest(array.ravel())
         pool, key = flat.dtype.name, (flat.dtype.name, flat[:HEAD].tobytes())
         earlier, start = self._by_head.get(key, (flat[:0], 0))
         if earlier[: len(flat)].tobytes() != flat.tobytes():
@@ -52,7 +52,7 @@ def _from_planes(data: bytes, name: str) -> Array:
     return np.stack(list(planes), axis=1).view(dtype).ravel()
 
 
-def _narrowest(values: Array) -> Array:
+def narrowest(values: Array) -> Array:
     """The same numbers in the smallest type that holds them exactly."""
     if values.dtype.kind == "i" and len(values):
         return values.astype(np.min_scalar_type(min(int(values.min()), -1 - int(values.max()))))

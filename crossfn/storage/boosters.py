@@ -2,6 +2,7 @@
 
 import abc
 import importlib
+import re
 import tempfile
 from pathlib import Path
 from types import ModuleType
@@ -47,6 +48,14 @@ class LoadedLightGBM:
 
 def pack(estimator: Any) -> dict[str, object]:
     name = "LGBMRegressor" if isinstance(estimator, LoadedLightGBM) else type(estimator).__name__
+    return {**_packed(estimator, name), "release": _release(importlib.import_module(LIBRARIES[name]))}
+
+
+def _release(library: ModuleType) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", library.__version__)[:2]]
+
+
+def _packed(estimator: Any, name: str) -> dict[str, object]:
     if LIBRARIES[name] == "lightgbm":
         classes = getattr(estimator, "classes_", None)
         name = "LGBMRegressor" if classes is None else "LGBMClassifier"
@@ -60,8 +69,8 @@ def pack(estimator: Any) -> dict[str, object]:
         return {"name": name, "model": Path(folder, "model").read_bytes(), "settings": {}}
 
 
-def unpack(name: str, model: bytes, settings: dict[str, Any]) -> object:
-    library = _imported(LIBRARIES[name])
+def unpack(name: str, model: bytes, settings: dict[str, Any], release: list[int]) -> object:
+    library = _imported(LIBRARIES[name], release)
     if LIBRARIES[name] == "lightgbm":
         classes = None if settings["classes"] is None else np.array(settings["classes"])
         return LoadedLightGBM(library.Booster(model_str=model.decode()), classes)
@@ -75,8 +84,14 @@ def unpack(name: str, model: bytes, settings: dict[str, Any]) -> object:
     return estimator
 
 
-def _imported(library: str) -> ModuleType:
+def _imported(name: str, release: list[int]) -> ModuleType:
+    """An older release may misread a model in silence, as XGBoost 3.0 does the intercept of 3.1."""
+    major, minor = release
+    remedy = f'The model has a member of {name} {major}.{minor}. Run: pip install "{name}>={major}.{minor}"'
     try:
-        return importlib.import_module(library)
+        library = importlib.import_module(name)
     except ImportError as error:
-        raise ImportError(f"The model has a member of {library}. Run: pip install {library}") from error
+        raise ImportError(remedy) from error
+    if _release(library) < release:
+        raise ImportError(remedy)
+    return library

@@ -11,6 +11,7 @@ import pandas as pd
 from crossfn.core.values import Array
 from crossfn.models.nodes import LEAF, Nodes
 from crossfn.storage import boosters
+from crossfn.storage.arrays import narrowest
 
 
 class Packing(NamedTuple):
@@ -70,7 +71,7 @@ def _unpack_nodes(columns: Array, cuts: Array, missing_goes_left: Array, values:
     is_whole = len(columns) and is_leaf[-1] and still_open[-1] == still_open.min()
     if not is_whole or columns.dtype.kind != "i" or columns.min() < LEAF:
         raise ValueError("a tree is not whole")
-    order = np.argsort(_narrowed(still_open), stable=True)
+    order = np.argsort(narrowest(still_open), stable=True)  # short integers are sorted in one pass
     right = np.zeros(len(columns), dtype=np.intp)
     right[order[:-1]] = np.diff(order)
     right[leaves] = 0
@@ -81,11 +82,6 @@ def _unpack_nodes(columns: Array, cuts: Array, missing_goes_left: Array, values:
         return of_all
 
     return Nodes(columns, at(splits, cuts), at(splits, missing_goes_left), right, at(leaves, values))
-
-
-def _narrowed(integers: Array) -> Array:
-    """numpy sorts short integers in one pass."""
-    return integers.astype(np.min_scalar_type(-1 - int(np.abs(integers).max())))
 
 
 # The first that fits is taken.

@@ -11,6 +11,7 @@ GAP_MARKERS = {
     *("na", "n/a", "n.a.", "n.a", "nan", "nat", "<na>", "null", "none", "nil", "missing", "unknown", "tbd"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "0000-00-00", "0000-00-00 00:00:00"),
 }
+TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 SPACES = " \t\r\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
