@@ -2,11 +2,14 @@
 
 import resource
 import sys
+import tempfile
 from functools import partial
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from scipy import sparse
 
 import crossfn as cf
@@ -48,6 +51,18 @@ def fit(learner):
     return lambda task: learner.fit(task)(task.x)
 
 
+def saved_and_loaded(task):
+    with tempfile.TemporaryDirectory() as folder:
+        cf.save(cf.extra_trees(10).fit(task), f"{folder}/model")
+        return cf.load(f"{folder}/model")
+
+
+def in_duckdb(task):
+    duckdb.register("houses", pa.table(task.x))
+    return duckdb.sql(cf.treat().fit(task).to_sql("houses", keep="zip")).to_arrow_table()
+
+
+LINE = cf.treat() >> cf.linear(1.0)
 TREAT, QUICK = partial(cf.cross_fit, cf.treat()), [cf.linear(1.0), cf.tree(3)]
 # What is called, on which table, and up to how many rows.
 WORK = {
@@ -89,6 +104,16 @@ WORK = {
     '`cross_fit(treat(interactions="auto"))`': (partial(cf.cross_fit, cf.treat(interactions="auto")), houses, 3),
     "`cross_fit(prose())`, ten words a row": (partial(cf.cross_fit, cf.prose()), remarks, 2),
     "`dropout_net()`": (fit(cf.dropout_net()), numbers, 3),
+    "`treat() >> linear(1.0) >> calibrate()`": (fit(LINE >> cf.calibrate()), partial(classes, count=2), 3),
+    'the same, `>> threshold("f1")`': (fit(LINE >> cf.threshold("f1")), partial(classes, count=2), 3),
+    "`conformal` of `treat() >> linear(1.0)`": (lambda task: cf.conformal(LINE).fit(task).interval(task), houses, 3),
+    "the same, 2 classes  ": (lambda task: cf.conformal(LINE).fit(task).sets(task), partial(classes, count=2), 3),
+    "`effect` of a number, by it": (lambda task: cf.effect(LINE, task, "age"), houses, 3),
+    "the same, of two values": (lambda task: cf.effect(LINE, task, task.x["age"].to_numpy() % 2), houses, 3),
+    "`evaluate` of it, with `r2`": (partial(cf.evaluate, LINE, metrics="r2"), houses, 3),
+    "`save` and `load` of `extra_trees(10)`, with the fit": (saved_and_loaded, numbers, 3),
+    "`treat()`, then `drift`": (lambda task: cf.treat().fit(task).drift(task), houses, 3),
+    "`treat()`, then `to_sql` on DuckDB": (in_duckdb, houses, 3),
     "`audit` of `treat()`": (partial(cf.audit, TREAT), houses, 2),
 }
 
@@ -139,6 +164,27 @@ def interfaces():
         row(name, *cells)
 
 
+def scoring():
+    """One fitted stack with intervals, by what it is called on."""
+    x, y = tables.numeric(3000, 10)
+    frame = pd.DataFrame(x).add_prefix("x")
+    wrapper = Regressor(cf.conformal(cf.treat() >> cf.super_learner([cf.linear(), cf.hist_boost()]))).fit(frame, y)
+    model = wrapper.model_
+    header("Scoring a stack under `conformal`", "1 row", "100 rows", "100,000 rows")
+    batches = [pd.DataFrame(tables.numeric(rows, 10, seed=1)[0]).add_prefix("x") for rows in (1, 100, 100_000)]
+    ways = {
+        "`predict`, pandas": (model.predict, pd.DataFrame),
+        "the same, numpy": (model.predict, np.asarray),
+        "the same, polars": (model.predict, pl.from_pandas),
+        "the same, a list of dicts": (model.predict, partial(pd.DataFrame.to_dict, orient="records")),
+        "`Regressor.predict`": (wrapper.predict, pd.DataFrame),
+        "`interval`, pandas": (model.interval, pd.DataFrame),
+    }
+    for name, (call, convert) in ways.items():
+        calls = [partial(call, convert(batch)) for batch in batches]
+        row(name, *(seconds(min(timed(one)[0] for _ in range(5))) for one in calls))
+
+
 def growth():
     header("Ten times the", "From", "To", "Ratio")
     shapes = {
@@ -177,6 +223,6 @@ def flights():
 
 
 if __name__ == "__main__":
-    for part in (flights, features, interfaces, growth, memory):
+    for part in (flights, features, interfaces, scoring, growth, memory):
         if part.__name__ in sys.argv or not sys.argv[1:]:
             part()

@@ -20,8 +20,30 @@ AWKWARD = [
     "--",
     "'); DROP TABLE t; --",
 ]
-AWKWARD += ["a", "A", "b c", "Oslo", "é", "日本", "line\nbreak", "None", "007", "yes", "?", ":x", "$$"]
-LATER = [" a", "OSLO", "b  c\t", "7", "7.0", "TRUE", "", " ", "n/a", "new's", "É", "\\\\", None]
+AWKWARD += ["a", "b c", "Oslo", "é", "日本", "line\nbreak", "None", "007", "-1", "401.9", "0", "yes", "?", ":x", "$$"]
+LATER = [
+    " a",
+    "A",
+    "OSLO",
+    "b  c\t",
+    "7",
+    "7.00",
+    "-1.0",
+    "401.90",
+    "0.0",
+    "70",
+    "1.2.3",
+    "-",
+    ".",
+    "TRUE",
+    "",
+    " ",
+    "n/a",
+    "new's",
+    "É",
+    "\\\\",
+    None,
+]
 NAMES = ["level", "it's", 'a "b"', "select", "x.y", "back\\slash", "`q`", "50%", "c1", "fold"]
 SUMS = st.builds(
     cf.treat,

@@ -170,3 +170,34 @@ def test_long_ids_that_became_floats_get_a_message(form):
         model(ids[:2].astype(float))
     with pytest.warns(cf.DataWarning, match="'id'.*lost their last digits"):
         cf.treat().fit(cf.Task(ids.astype(float), categorical="id"))
+
+
+@pytest.mark.parametrize("trained_as", ["float32", "Float32", "float[pyarrow]", "category"])
+def test_a_short_float_is_one_level_in_any_column_and_in_a_record(trained_as):
+    x = pd.DataFrame({"x": np.float32([0.1, 0.2, 0.3] * 20)})
+    model = cf.treat(codes="indicator").fit(cf.Task(x.astype(trained_as), categorical="x"))
+    for later in (x[:1], x[:1].astype("Float32"), x.iloc[0].to_dict(), {"x": np.float32(0.1)}, {"x": 0.1}):
+        assert model(later).to_numpy().tolist() == [[1, 0, 0]]
+
+
+def test_a_gap_in_a_list_of_records_rounds_no_long_id():
+    ids = [2**60 + step for step in range(3)]
+    model = cf.treat(codes="indicator").fit(cf.Task(pd.DataFrame({"x": ids * 9}), categorical="x"))
+    for later in ([{"x": ids[1]}, {"x": None}], {"x": [ids[1], None]}):
+        assert model(later).to_numpy().tolist() == [[0, 1, 0], [0, 0, 0]]
+
+
+def test_a_record_in_a_dateutil_zone_is_read_as_its_row():
+    x = pd.DataFrame({"x": pd.date_range("2020", periods=60, tz="dateutil/Europe/Oslo")})
+    model = cf.treat().fit(cf.Task(x))
+    assert_same(model(x.iloc[0].to_dict()), model(x[:1]), "The record differs.")
+
+
+def test_drift_leaves_room_only_where_training_showed_a_column_to_go():
+    random, day = np.random.default_rng(0), np.arange(1200)
+    heat = 60 + 25 * np.sin(day / 58) + random.normal(0, 5, 1200)
+    table = pd.DataFrame({"day": day, "serial": 5 * day + 9000, "heat": heat})
+    model = cf.treat().fit(cf.Task(table[:900], time="day"))
+    model(table[900:])
+    with pytest.warns(cf.DataWarning, match="'serial' is 100% out of range.*'heat' is .* out of range"):
+        model(table[900:].assign(heat=(heat[900:] - 32) / 1.8, serial=day[:300] + 1))

@@ -167,3 +167,14 @@ def test_any_folds_on_a_sparse_table(folds):
 def test_bad_input_gets_a_remedy(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_set_has_the_class_that_a_threshold_picks_and_the_model_shows_its_board():
+    random = np.random.default_rng(0)
+    x = random.normal(size=600)
+    task = cf.Task(x, x + random.logistic(size=600) > 3)
+    model = cf.conformal(cf.super_learner([cf.mean(), cf.linear(1.0)]) >> cf.threshold(0.1)).fit(task)
+    assert model.sets(task)[True][model.predict(task)].all()
+    assert model.threshold == pytest.approx(0.1)
+    assert model.leaderboard.index.tolist() == ["linear", "mean"]
+    assert model.leaderboard["weight"].sum() == pytest.approx(1)

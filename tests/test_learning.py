@@ -387,3 +387,21 @@ def test_rescaled_weights_break_no_tie_in_a_tree(learner):
     task, weights = example_task(size=120, kind="binary"), np.random.default_rng(1).uniform(0.5, 2, 120)
     first, second = (learner.fit(cf.Task(task.x, task.y, weight=weights * scale))(task.x + 0.3) for scale in (1, 7))
     assert_same(first, second, "They did.")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        (lambda task, _: cf.auto(task.x), r"auto\(\).fit"),
+        (lambda task, _: cf.linear().predict(task.x), r"learner.fit\(task\).predict"),
+        (lambda task, _: cf.evaluate(cf.mean(), task, metrics="roc_auc"), "is for classes"),
+        (lambda task, model: model.interval(task.x), r"conformal\(learner\)"),
+        (lambda _, model: cf.conformal(model), "a fitted model"),
+        (lambda *_: cf.Task("sales.csv", "price"), "read_csv"),
+        (lambda task, model: model(task.x.assign(sold="2020-01-01T06:00Z")), "with no time zone"),
+    ],
+)
+def test_a_newcomers_mistake_gets_its_remedy(mistake, remedy):
+    task = cf.Task(cf.datasets.houses(60), "price")
+    with pytest.raises((AttributeError, TypeError, ValueError), match=remedy):
+        mistake(task, (cf.treat() >> cf.best_of([cf.linear(1.0)])).fit(task))

@@ -5,6 +5,7 @@ import decimal
 import json
 import pickle
 import random
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -172,6 +173,7 @@ def test_a_boosters_settings_that_change_its_predictions_are_kept(booster, path)
         [(1, 2), (3, "a")],
         [decimal.Decimal("1.10"), decimal.Decimal("2")],
         [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
+        [uuid.UUID(int=1), uuid.UUID(int=2)],
         [datetime.time(1), datetime.time(2)],
         [b"a", b"\xff"],
         ["é", 'a"\\\0'],
@@ -276,6 +278,18 @@ def test_a_full_disk_leaves_the_old_file(monkeypatch, tmp_path):
     with pytest.raises(OSError, match="No space"):
         cf.save(cf.mean().fit(example_task()), tmp_path / "model")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("model", "old")]
+
+
+def test_saving_again_keeps_a_files_permissions_and_a_link_to_it(tmp_path):
+    file, link = tmp_path / "model", tmp_path / "latest"
+    file.touch(0o600)
+    link.symlink_to(file)
+    cf.save(cf.mean().fit(example_task()), link)
+    assert link.is_symlink()
+    assert isinstance(cf.load(file), cf.Model)
+    assert file.stat().st_mode & 0o777 == 0o600
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        cf.save(cf.load(file), tmp_path)
 
 
 def test_a_learner_or_a_missing_folder_gets_its_remedy(tmp_path):

@@ -55,10 +55,10 @@ def test_the_cross_frame_in_sql_equals_pandas(database, treatment, pair, weighte
 def test_those_laws_catch_a_lost_backslash_and_codes_that_saw_their_fold(monkeypatch):
     class Unescaping(DuckDB):
         def get(self, query):
-            return DuckDB.get(self, query.replace("back\\slash'", "backslash'"))
+            return DuckDB.get(self, query.replace("'back\\slash'", "'backslash'"))
 
     with pytest.raises(AssertionError, match="SQL differs"):
-        check_to_sql(Unescaping(), cf.treat(), TRAIN, TRAIN[:50])
+        check_to_sql(Unescaping(), cf.treat(min_fraction=0), TRAIN, TRAIN[:200])
     honest = sql.learning._fits
     leaky = lambda keys: attrs.evolve(honest(keys), trains_on=np.ones((4, 3)))  # noqa: E731
     monkeypatch.setattr(sql.learning, "_fits", leaky)
@@ -90,6 +90,36 @@ def test_an_engines_own_types_and_a_parquet_file(database, tmp_path):
         assert_equal(database.get(crossed.model.to_sql(table)), expected.model.apply(frame))
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        "['a', 'A', 'b'][i % 3 + 1] COLLATE NOCASE",
+        "('00000000-0000-0000-0000-00000000000' || i % 3)::UUID",
+        "TIMESTAMP '2020-01-01' + to_milliseconds(i * 37)",
+        "(i % 5 + 1) * 1e39",
+    ],
+)
+def test_collations_uuids_fractions_of_a_second_and_vast_numbers(database, column):
+    table = f"SELECT i AS id, {column} AS x, sin(i) + i % 3 AS y, i % 4 AS part FROM range(90) t(i)"
+    treatment, frame = cf.treat(codes=["clean", "impact"]), database.get(table)
+    frame["x"] = frame["x"].map(str) if frame["x"].dtype == object else frame["x"]
+    expected = cf.cross_fit(treatment, cf.Task(frame[["x", "y"]], "y"), frame["part"])
+    crossed = sql.cross_fit(treatment, database.connection, table, "y", fold="part", keep="id")
+    found = database.get(crossed.query).sort_values("id")[expected.frame.columns]
+    assert_equal(found, expected.frame)
+    assert found.std().tolist() == pytest.approx(expected.frame.std().tolist(), rel=1e-4, abs=0)
+    assert_equal(database.get(crossed.model.to_sql(table)), expected.model.apply(frame))
+
+
+@pytest.mark.parametrize(
+    ("levels", "later", "value"),
+    [(["1", "2"], "1::DECIMAL(9, 2)", 1.0), ([1, 2], "'1.4'", "1.4"), (["a", None], "'nan'::DOUBLE", np.nan)],
+)
+def test_codes_that_come_in_another_type(database, levels, later, value):
+    model = cf.treat().fit(cf.Task(pd.DataFrame({"x": levels * 9}), categorical="x"))
+    assert_equal(database.get(model.to_sql(f"SELECT {later} AS x")), model({"x": value}))
+
+
 @pytest.mark.parametrize("dialect", ["postgres", "spark", "snowflake", "bigquery", "mysql"])
 def test_levels_and_names_stay_text_in_every_dialect(dialect):
     name = 'it\'s `a` "b"'
@@ -116,6 +146,7 @@ def test_sqlite_runs_it_too():
         (pd.date_range("2020", periods=10, tz="UTC"), {}, "'x'.*time zone"),
         (pd.cut(np.arange(10), 2), {}, "levels of 'x'"),
         (["a" * 70, "b"] * 5, {"dialect": "postgres"}, "too long"),
+        (["Oslo", "OSLO"] * 5, {}, "cannot tell.*'x_is_Oslo'.*leave 'indicator' out"),
         (["a\0b", "b"] * 5, {}, "NUL"),
         (np.arange(10.0), {"keep": "x"}, "so does a variable"),
         (np.arange(10.0), {"dialect": "nonesuch"}, "Unknown dialect"),
@@ -139,6 +170,7 @@ def test_to_sql_refuses_by_name(column, options, message):
         ({"outcome": "many", "kind": "regression"}, "Cast it"),
         ({"weight": "y"}, "negative"),
         ({"table": "SELECT *, '$' || id || '.50' AS fee FROM \"my table\""}, "'fee'.*Cast it"),
+        ({"table": "SELECT id, y, ['a', 'A'][id % 2 + 1] AS c FROM \"my table\""}, "cannot tell"),
         ({"table": 'SELECT * FROM "my table" WHERE id < 0'}, "no rows"),
     ],
 )

@@ -55,7 +55,9 @@ def _as_function(thing: object) -> UserFunction:
     if isinstance(thing, type):
         name = getattr(thing, "spelling", "") or thing.__name__
         raise TypeError(f"{thing.__name__} is a class, not a learner. Call it: {name}().")
-    if isinstance(thing, Model) or not callable(thing):
+    if isinstance(thing, Model):
+        raise TypeError(f"{thing!r} is not a learner, but a fitted model. Pass the learner that it came from.")
+    if not callable(thing):
         raise TypeError(f"{thing!r} is not a learner. Pass a learner, a scikit-learn estimator or a function.")
     if str(getattr(thing, "__module__", "")).startswith("crossfn.ensembles"):
         name = getattr(thing, "__name__", "it")

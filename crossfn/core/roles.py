@@ -137,7 +137,7 @@ def as_dates(values: pd.Series) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(values)
     codes, distinct = pd.factorize(values)
     moments = [value.start_time if isinstance(value, pd.Period) else pd.Timestamp(value) for value in distinct.tolist()]
-    zones = {moment.tz for moment in moments}
+    zones = list({str(moment.tz): moment.tz for moment in moments}.values())  # dateutil's cannot be hashed
     if None in zones and len(zones) > 1:
         raise ValueError(f"The column {values.name!r} mixes dates with and without a time zone. Give all one, or none.")
     instants = [moment.to_datetime64() for moment in moments]

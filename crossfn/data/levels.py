@@ -1,5 +1,6 @@
 """Reading a column, or a pair of columns, as levels."""
 
+import math
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import repeat
@@ -127,7 +128,7 @@ class Levels:
             return unseen
         if isinstance(value, str) and tidy(value) in self._slots:
             return self._slots[tidy(value)]
-        return self.loose_slot(value)
+        return self.loose_slot(_as_written(value))
 
     def loose_slot(self, value: object) -> int:
         """The slot of the one level that `value` matches but for case, spaces or type. If there is none, the last."""
@@ -170,9 +171,21 @@ class Levels:
             raise _not_levels(column, error) from None
 
 
+def _as_written(value: object) -> object:
+    """A float32 0.1 that has come out of its column and into a record, as 0.1."""
+    is_fraction = isinstance(value, float | np.float32) and math.isfinite(value) and not float(value).is_integer()
+    if is_fraction and float(short := np.float32(value)) == value:  # type: ignore[arg-type]
+        return float(str(short))
+    return value
+
+
 def _widened(values: pd.Series) -> pd.Series:
     """A float32 0.1 is the level 0.1, and not 0.10000000149."""
-    return values.astype(str).astype(float) if values.dtype == np.float32 else values
+    dtype = values.cat.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+    if dtype.kind != "f" or dtype.itemsize != 4:
+        return values
+    short = values.to_numpy(dtype=np.float32, na_value=np.nan)
+    return pd.Series(short.astype(str).astype(float), values.index, name=values.name)
 
 
 def _not_levels(values: pd.Series, error: Exception) -> ValueError:

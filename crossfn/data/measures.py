@@ -25,6 +25,7 @@ Role: TypeAlias = Literal["number", "duration", "date"]
 DATE_PARTS = ("month", "day", "day_of_week", "hour")
 # The largest float, of either width, stands for infinity in many files, and trees can hold nothing larger.
 HUGE = 1e38
+VAST, VAST_LIMIT = 1e30, 1e300  # where most of a column is above the first, as masses of stars are, the second serves
 _POINT_FOR_THOUSANDS = Spelling(NumberForm(".", ","))
 
 

@@ -1,5 +1,6 @@
 """Predictor tables: the three forms that learners meet, made from whatever users pass."""
 
+import os
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -27,11 +28,13 @@ def as_table(data: object) -> Table:
         return from_arrow(data)
     if isinstance(data, Mapping):
         is_columns = len(data) > 0 and all(map(pd.api.types.is_list_like, data.values()))
-        return pd.DataFrame(data) if is_columns else _record(data)
+        return _from_python(data) if is_columns else _record(data)
     if is_sparse(data):
         return data.tocsr()
     if isinstance(data, list) and data and isinstance(data[0], Mapping | list | tuple):
-        return pd.DataFrame(data)
+        return _from_python(data)
+    if isinstance(data, str | os.PathLike):
+        raise TypeError(f"{data!r} is not a table, and crossfn reads no files. Pass pd.read_csv(path), or the like.")
     array = np.asarray(data)
     if array.ndim not in (1, 2):
         raise TypeError(
@@ -41,6 +44,15 @@ def as_table(data: object) -> Table:
     if array.dtype.names:
         return pd.DataFrame(array)
     return array if array.ndim == 2 else array[:, None]
+
+
+def _from_python(data: object) -> pd.DataFrame:
+    """One None makes floats of a column of integers, which would merge long ids. Such a column keeps its objects."""
+    frame = pd.DataFrame(data)
+    rounded = [name for name, values in frame.items() if values.dtype == float and values.abs().max() >= 2**53]
+    if rounded:
+        frame[rounded] = pd.DataFrame(data, dtype=object)[rounded]
+    return frame
 
 
 def _record(record: Mapping[Hashable, object]) -> pd.DataFrame:

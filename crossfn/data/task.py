@@ -147,7 +147,7 @@ class Task:
         if not picks.size:
             return self[:0]
         if picks.dtype.kind not in "iub":
-            raise TypeError("task[...] takes row positions or a mask. For a column, use task.x[name].")
+            raise TypeError("task[...] takes row positions or a mask, with no gaps. For a column, use task.x[name].")
         return self._take(np.arange(len(self))[picks])
 
     def _take(self, positions: Array, **changes: object) -> "Task":

@@ -39,6 +39,8 @@ def auto(effort: int = 1, *, loss: LossLike = None, add: Library = ()) -> Learne
     >>> sorted({name.partition("@")[0] for name in model.leaderboard.index})
     ['additive', 'extra_trees', 'hist_boost', 'linear', 'mean', 'symmetric_boost']
     """
+    if not np.isscalar(effort):
+        raise TypeError(f"auto() takes no {type(effort).__name__}. Write auto().fit(Task(table, outcome)).")
     if effort not in (1, 2):
         raise ValueError(f"auto() got effort={effort!r}. Pass 1, or 2 for the thorough one.")
     for_lines, for_symmetric, for_hist = _for_members(loss)

@@ -21,14 +21,14 @@ from crossfn.core.resolve import FoldsLike
 from crossfn.core.values import BARE, Array, Recipe, between
 from crossfn.data.outcome import Outcome
 from crossfn.data.repeats import warn_of_repeats
-from crossfn.data.tables import Table, index_of
+from crossfn.data.tables import Table, as_frame, index_of
 from crossfn.data.task import Task
 from crossfn.inference.ranking import Errors, level_for, share_below, upper_ends
 from crossfn.inference.spread import Spread, fit_spread
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.learner import Gives, Learner
 from crossfn.learning.link import Link, frozen_folds
-from crossfn.learning.model import Model, average, finite, new_rows, not_a_prediction, values_of
+from crossfn.learning.model import Model, average, finite, mean_of, new_rows, not_a_prediction, values_of
 from crossfn.learning.program import Program
 
 MOST_CELLS = 2**21  # new rows times folds, at a time
@@ -150,7 +150,7 @@ class ConformalModel(Model):
         return self._by_batch(self._ends, x, pd.Index(["lower", "upper"]), float)
 
     def sets(self, x: object) -> pd.DataFrame:
-        """A column a class, which is True where the class is in the row's set. The most probable one always is."""
+        """A column a class, which is True where the class is in the row's set. So is any that it would predict."""
         if self._outcome.classes is None:
             raise TypeError("This model predicts a number, which has no sets. Use model.interval(x).")
         return self._by_batch(self._plausible, x, self._outcome.columns, bool)
@@ -166,6 +166,7 @@ class ConformalModel(Model):
         probabilities = np.array([judge.prediction(x) for judge in self.judges])
         is_plausible = share_below(1 - probabilities, self.errors) < self.level
         is_plausible[np.arange(x.shape[0]), probabilities.mean(axis=0).argmax(axis=1)] = True
+        is_plausible[np.arange(x.shape[0]), self._chosen(probabilities.mean(axis=0))] = True
         return np.asarray(is_plausible)
 
     def _by_batch(self, compute: Callable[[Table], Array], x: object, columns: pd.Index, dtype: type) -> pd.DataFrame:
@@ -178,6 +179,18 @@ class ConformalModel(Model):
         self._watch(table)
         frame = pd.DataFrame(values, index_of(table), columns.view())
         return to_polars(frame) if is_polars(x) else frame
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """Of a stack: the mean of the fold models' boards."""
+        boards = [judge.model.leaderboard for judge in self.judges]
+        board = as_frame(mean_of(one.loc[boards[0].index] for one in boards))
+        board.attrs = boards[0].attrs
+        return board.sort_values("loss") if board.columns[0] == "loss" else board
+
+    @property
+    def threshold(self) -> float:
+        return float(np.mean([judge.model.threshold for judge in self.judges]))
 
     @property
     def _outcome(self) -> Outcome:

@@ -91,8 +91,9 @@ def _doubly_robust(
     if clipped := np.count_nonzero(weights[p != propensity]):
         warn(
             f"Poor overlap: {clipped:,} of {len(p):,} rows have a propensity below 1% or above 99%, where it is "
-            "clipped. Their effect rests on the outcome's model. See .frame['propensity']: leave out the rows that "
-            "could not have had either value, or pass a calmer exposure_learner."
+            "clipped. Any that had the unlikely value counts 100 times, and the others rest on the outcome's model. "
+            "See .frame['propensity']: leave out the rows that could not have had either value, or pass a calmer "
+            "exposure_learner."
         )
     return {"propensity": propensity, "if_exposed": m1, "if_not": m0, "score": score}, overlap
 

@@ -1,6 +1,7 @@
 """Learners: frozen recipes that are also functions of two tables."""
 
 import enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from crossfn.core.cross import cross_apply
@@ -68,6 +69,10 @@ class Learner(Recipe):
 
     def __call__(self, train: Task, apply: Task) -> Table:
         return output_for(self.fit(train), apply)
+
+    @cached_property  # which a subclass's own attribute may replace
+    def predict(self) -> Any:
+        raise AttributeError("A learner is a recipe, and predicts nothing. Use learner.fit(task).predict(x).")
 
     def cross_fit(self, task: Task, folds: Folds, refit: bool) -> CrossFit:
         """The cross frame, and the model for new rows: a fit on everything, or else the mean of the fold models."""

@@ -144,6 +144,10 @@ class Model:
             raise TypeError("This model predicts no classes. Use model.predict(x), or model(x).")
         return prediction_values(self._direct(new_rows(x)), outcome, "This model")
 
+    @cached_property
+    def interval(self) -> Any:
+        raise AttributeError("This model has no intervals. Fit conformal(learner) for those.")
+
     def __repr__(self) -> str:
         outcome = self.predicted()
         if outcome is None:

@@ -110,6 +110,9 @@ def scorer(metric: Metric, task: Task) -> Callable[..., float]:
         )
     score = get_scorer(metric)
     outcome = task.need_outcome("A metric")
+    is_for_classes = metric in ("accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc", *ABOUT_ONE_CLASS)
+    if is_for_classes and outcome.classes is None and len(np.unique(task.target)) > 2:
+        raise ValueError(f"The metric {metric!r} is for classes, and the outcome is a number. Pass one such as 'r2'.")
     if outcome.width > 2 and outcome.positive is None and (metric == "roc_auc" or metric in ABOUT_ONE_CLASS):
         raise ValueError(
             f"The metric {metric!r} is about one class, and there are {outcome.width}. Pass positive= to the Task, "

@@ -84,6 +84,7 @@ def cross_fit(
     terms.check_names(example.columns, engine.dialect)
 
     weights = literal(1.0) if weight is None else cast(own(weight), "double")
+    source = engine.compared_exactly(source, [*predictors, outcome])
     rows = EngineTable(engine, source, _fold(engine, keys, fold, folds), weights)
     rows.check_roles(roles)
     if outcome is not None:

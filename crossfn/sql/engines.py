@@ -1,13 +1,14 @@
 """What differs between the engines. Tables go both ways as Arrow, so that a level comes back as it was."""
 
 import secrets
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 import attrs
 import pandas as pd
 
 from crossfn.core.foreign import require
-from crossfn.treatments.sql_terms import Term, exp
+from crossfn.treatments.sql_terms import Term, column, exp, named, plain_text
 
 
 @attrs.frozen(eq=False)
@@ -36,6 +37,17 @@ class Engine:
             else:
                 row[field.name] = ""
         return pd.DataFrame([row])
+
+    def compared_exactly(self, source: Term, names: Collection[str | None]) -> Term:
+        """`source`, where any text among `names` has no collation."""
+        types = require("pyarrow", "sql").types
+        outputs = []
+        for field in self.fetch(exp.select("*").from_(source).limit(0)).schema:
+            term = column(field.name)
+            if field.name in names and (types.is_string(field.type) or types.is_large_string(field.type)):
+                term = plain_text(term, self.dialect)
+            outputs.append(named(term, field.name))
+        return exp.select(*outputs).from_(source).subquery("exact")
 
     def lend(self, table: Any) -> Term:
         """A temporary view of a pyarrow table, which lasts as long as the connection."""

@@ -12,7 +12,7 @@ from crossfn.core.foreign import from_arrow
 from crossfn.core.spelling.choice import examine
 from crossfn.core.values import Array
 from crossfn.data.levels import find_levels, paired
-from crossfn.data.measures import HUGE, Measure
+from crossfn.data.measures import HUGE, VAST, VAST_LIMIT, Measure
 from crossfn.data.task import Task
 from crossfn.data.text_columns import text_columns
 from crossfn.sql.summed import SummedEvidence
@@ -24,7 +24,7 @@ from crossfn.treatments.design import Field
 from crossfn.treatments.evidence import Evidence, ratio
 from crossfn.treatments.fits import Fits
 from crossfn.treatments.interactions import Found
-from crossfn.treatments.sql_terms import exp
+from crossfn.treatments.sql_terms import exp, literal
 from crossfn.treatments.survey import Offer, Surveyor
 from crossfn.treatments.treat import Treat
 
@@ -47,11 +47,14 @@ class NumberSums:
 
     @staticmethod
     def of(table: EngineTable, measures: Sequence[Measure]) -> "NumberSums":
-        measures = [attrs.evolve(one, limit=HUGE) if one.role == "number" else one for one in measures]
+        measures = [attrs.evolve(one, limit=one.limit or HUGE) if one.role == "number" else one for one in measures]
         is_live = table.weight > 0
         sums = {"live": count(is_live)}
         for at, measure in enumerate(measures):
             number = terms.when(is_live.copy(), terms.measured(measure, table.engine.dialect, ALIAS))
+            size = exp.func("abs", terms.measured(attrs.evolve(measure, limit=None), table.engine.dialect, ALIAS))
+            sums[f"huge_{at}"] = count(is_live.and_(size >= literal(HUGE)))
+            sums[f"vast_{at}"] = total(exp.func("sign", terms.when(is_live.copy(), size) - literal(VAST)))
             sums[f"present_{at}"] = exp.Count(this=number.copy())
             sums[f"w_{at}"] = total(terms.when(number.is_(exp.null()).not_(), table.weight.copy()))
             sums[f"wx_{at}"] = total(table.weight * number)
@@ -60,7 +63,15 @@ class NumberSums:
         if not 2 <= len(found) <= MOST_FOLDS:
             many = "only one fold" if len(found) < 2 else f"more than {MOST_FOLDS:,} folds"
             raise ValueError(f"The rows fall into {many}. Pass a fold= with a few values, or a key= with many.")
-        return NumberSums(found.select(["fold"]), from_arrow(found.select(list(sums))).astype(float), measures)
+        frame = from_arrow(found.select(list(sums))).astype(float)
+        totals = frame.sum()
+        widened = [
+            attrs.evolve(one, limit=VAST_LIMIT) if totals[f"huge_{at}"] and totals[f"vast_{at}"] > 0 else one
+            for at, one in enumerate(measures)
+        ]
+        if widened != measures:  # most of a column is that large, so it is no stand-in for infinity
+            return NumberSums.of(table, widened)
+        return NumberSums(found.select(["fold"]), frame, measures)
 
     def offer(self, at: int, surveyor: Surveyor) -> Offer:
         """Its ends, and a gap if it has any, decide which variables a number gets."""

@@ -48,9 +48,9 @@ class Query:
 
     def sql(self, passed_on: Sequence[str]) -> str:
         dialect = self._rows.engine.dialect
-        terms.check_names(self._variables, dialect)
         if clash := [name for name in passed_on if name in self._variables]:
             raise ValueError(f"{listing(clash)} names both a column to pass on and a variable. Rename the column.")
+        terms.check_names([*self._variables, *passed_on], dialect)
         outputs = self._variables | {name: own(name) for name in passed_on}
         query = self._rows.select(*(named(term, name) for name, term in outputs.items()))
         query.set("joins", self._joins)

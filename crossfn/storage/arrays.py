@@ -49,7 +49,7 @@ def _from_planes(data: bytes, name: str) -> Array:
         raise ValueError(f"a pool has the type {name!r}")
     dtype = np.dtype(name).newbyteorder("<")
     planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, -1)
-    return np.stack(list(planes), axis=1).view(dtype).ravel()
+    return np.stack(list(planes), axis=1).view(dtype).ravel().astype(name, copy=False).view(name)
 
 
 def narrowest(values: Array) -> Array:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import secrets
+import shutil
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,15 +44,19 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     members |= {POOLS + name: data for name, data in encoder.pools.stored()}
     _check_sizes({name: len(data) for name, data in members.items()})
     header = {"format": FORMAT, "version": VERSION, "sha256": checksum(members)}
-    _write_atomically(Path(path), {HEADER: json.dumps(header).encode(), **members})
+    _write_atomically(Path(path).resolve(), {HEADER: json.dumps(header).encode(), **members})
 
 
 def _write_atomically(path: Path, members: Mapping[str, bytes]) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {str(path.parent)!r}. Make it, or pass another path.")
+    if path.is_dir():
+        raise IsADirectoryError(f"{str(path)!r} is a folder. Pass the name of a file in it.")
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("xb") as file:
+            if path.exists():  # which may have been kept from other users
+                shutil.copymode(path, partial)
             with zipfile.ZipFile(file, "w") as archive:
                 for name, data in members.items():  # with no date, so that equal models give equal files
                     archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 4)

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import uuid
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -88,6 +89,7 @@ def _unpack_nodes(columns: Array, cuts: Array, missing_goes_left: Array, values:
 PACKINGS: dict[str, Packing] = {
     "float": Packing(float, _as_text, lambda text: float(text)),  # JSON has no infinity
     "decimal": Packing(decimal.Decimal, _as_text, lambda text: decimal.Decimal(text)),
+    "uuid": Packing(uuid.UUID, _as_text, lambda text: uuid.UUID(text)),
     "moment": Packing((datetime.datetime, np.datetime64), _pack_moment, _unpack_moment),
     "date": Packing(datetime.date, _as_text, lambda text: datetime.date.fromisoformat(text)),
     "time of day": Packing(datetime.time, _as_text, lambda text: datetime.time.fromisoformat(text)),

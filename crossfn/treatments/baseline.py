@@ -74,23 +74,26 @@ class Baselines:
         ordered = np.sort(sample)
         tail = len(ordered) // 100
         low, high = float(ordered[tail]), float(ordered[-1 - tail])
-        if _goes_on(sample, ordered, len(values)):
-            margin = 3 * (high - low)
-        else:
-            margin = 0 if self.task.times is None else (high - low) / 2  # a later season may be hotter
-        low, high = low - margin, high + margin
+        below, above = _room(sample, ordered, len(values), in_time=self.task.times is not None)
+        low, high = low - below * (high - low), high + above * (high - low)
         outside = np.searchsorted(ordered, low) + len(ordered) - np.searchsorted(ordered, high, side="right")
         return Baseline(0.0, missing, float(outside / present * (1 - missing)), low, high)
 
 
-def _goes_on(sample: Array, ordered: Array, rows: int) -> bool:
-    """Whether later values lie beyond the earlier ones by their nature, as years and row numbers do."""
+def _room(sample: Array, ordered: Array, rows: int, *, in_time: bool) -> tuple[float, float]:
+    """How many times its range later values may lie below and above it by their nature, as years and row numbers do."""
     third = max(len(sample) // 3, 1)
     early, late = sample[:third], sample[-third:]
-    if early.max() <= late.min() or late.max() <= early.min():
-        return True
+    if early.max() <= late.min():
+        return 0, 3
+    if late.max() <= early.min():
+        return 3, 0
     is_dense = float(ordered[-1]) - float(ordered[0]) < 2 * rows
-    return bool(is_dense and ordered[len(ordered) // 2] % 1 == 0 and len(np.unique(ordered)) > 0.7 * len(ordered))
+    if is_dense and ordered[len(ordered) // 2] % 1 == 0 and len(np.unique(ordered)) > 0.7 * len(ordered):
+        return 3, 3
+    # If the latest rows brought new values, so may the next: a later season may be hotter.
+    is_new = (late < sample[:-third].min()) | (late > sample[:-third].max())
+    return (0.5, 0.5) if in_time and is_new.mean() > 0.05 else (0, 0)
 
 
 @attrs.frozen(eq=False)

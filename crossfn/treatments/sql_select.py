@@ -1,5 +1,6 @@
 """A fitted treatment as one SELECT: it reads each column, finds each level's slot, and looks up the slot's codes."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from crossfn.core.labels import NUMBER_TYPES, plain, tidy
 from crossfn.core.values import listing
 from crossfn.data.columns import Columns
-from crossfn.data.levels import OTHER_SPELLINGS, Levels, Pair
+from crossfn.data.levels import EXACT_BELOW, OTHER_SPELLINGS, Levels, Pair
 from crossfn.data.measures import Measure
 from crossfn.treatments import sql_terms as terms
 from crossfn.treatments.design import Design, Field
@@ -25,13 +26,12 @@ def select(design: Design, table: str, dialect: str, keep: Sequence[Hashable]) -
     fields, variables = design.schema.fields, design.schema.variables
     names = [variable.name for variable in variables]
     sources = list(dict.fromkeys(source for field in fields for source in field.reader.sources))
-    terms.check_names([*sources, *keep, *names], dialect)
     if not variables:
         raise ValueError("The treatment has no variables, so there is nothing to select. See its .dropped.")
     if clash := [name for name in keep if str(name) in names]:
         raise ValueError(f"keep= names {listing(clash)}, and so does a variable. Keep a copy under another name.")
-    if dialect != "postgres" and len({str(source).lower() for source in sources}) < len(sources):
-        raise ValueError(f"{dialect} ignores the case of names, so cannot tell {listing(sources)} apart. Rename them.")
+    terms.check_names(sources, dialect)
+    terms.check_names([*keep, *names], dialect)
 
     # A join may reorder the rows, which is safe only if they can be told apart afterwards.
     query = _Layers(terms.source(table, dialect), may_join=bool(keep))
@@ -90,8 +90,8 @@ def _read(query: _Layers, readers: Sequence[Measure | Levels | Pair], dialect: s
     }
     of_levels = [part for reader in readers if not isinstance(reader, Measure) for part in _parts(reader)]
     levels = [part for part in of_levels if isinstance(part, Levels)]
-    values = [query.add(_value(one)) for one in levels]
-    tidied = [None if _is_numbers(one) else query.add(_tidied(_value(one))) for one in levels]
+    values = [query.add(_value(one, dialect)) for one in levels]
+    tidied = [None if _is_numbers(one) else query.add(_tidied(_value(one, dialect))) for one in levels]
     query.nest()
     keys = [None if text is None else query.add(_loose_key(text)) for text in tidied]
     query.nest()
@@ -116,7 +116,7 @@ def _is_numbers(levels: Levels) -> bool:
     return len(levels.known) > 0 and all(type(plain(level)) in (int, float) for level in levels.known.tolist())
 
 
-def _value(levels: Levels) -> Term:
+def _value(levels: Levels, dialect: str) -> Term:
     known = levels.known.tolist()
     if odd := [level for level in known if not isinstance(level, (str, *NUMBER_TYPES))]:
         raise ValueError(
@@ -124,8 +124,8 @@ def _value(levels: Levels) -> Term:
             "Make them text."
         )
     if not _is_numbers(levels):
-        return cast(column(levels.source), "text")
-    if all(type(plain(level)) is int for level in known):
+        return terms.plain_text(column(levels.source), dialect)
+    if any(abs(level) >= EXACT_BELOW for level in known):  # which floats would merge
         return column(levels.source)
     return cast(cast(column(levels.source), "text"), "double")  # by which a short float 0.1 is 0.1
 
@@ -138,20 +138,27 @@ def _tidied(text: Term) -> Term:
 
 
 def _loose_key(text: Term) -> Term:
-    """Lower case. A whole number has an N in place of any leading zeros, and no `.0`."""
+    """Lower case. A plain number has its sign, an N, and its digits without the zeros that say nothing."""
 
-    def without_leading(characters: str, term: Term) -> Term:
-        return exp.Trim(this=term.copy(), expression=literal(characters), position="LEADING")
+    def without(characters: str, position: str, term: Term) -> Term:
+        return exp.Trim(this=term.copy(), expression=literal(characters), position=position)
 
-    is_whole = without_leading(DIGITS, text).isin("", ".0").and_(text.isin("", ".0").not_())
-    digits = without_leading("0", exp.func("replace", text.copy(), literal(".0"), literal("")))
-    return when(is_whole, exp.DPipe(this=literal("N"), expression=digits), exp.Lower(this=text.copy()))
+    unsigned = without("-", "LEADING", text)
+    fraction = without(DIGITS, "LEADING", unsigned)
+    is_number = without(DIGITS, "TRAILING", fraction).isin("", ".").and_(unsigned.isin("", ".").not_())
+    shortest = when(fraction.eq(""), unsigned, without(".", "TRAILING", without("0", "TRAILING", unsigned)))
+    sign = when(text.eq(unsigned), literal("N"), literal("-N"))
+    number = exp.DPipe(this=sign, expression=without("0", "LEADING", shortest))
+    return when(is_number, number, exp.Lower(this=text.copy()))
 
 
 def _key_of(text: str) -> str:
     """What `_loose_key` gives."""
-    is_whole = text.lstrip(DIGITS) in ("", ".0") and text not in ("", ".0")
-    return "N" + text.replace(".0", "").lstrip("0") if is_whole else text.lower()
+    unsigned = text.lstrip("-")
+    if not re.fullmatch("[0-9]+[.]?[0-9]*|[.][0-9]+", unsigned):
+        return text.lower()
+    shortest = unsigned.rstrip("0").rstrip(".") if "." in unsigned else unsigned
+    return ("N" if text == unsigned else "-N") + shortest.lstrip("0")
 
 
 def _slot(query: _Layers, levels: Levels, value: Term, text: Term | None, key: Term | None) -> Term:
@@ -168,6 +175,8 @@ def _slot(query: _Layers, levels: Levels, value: Term, text: Term | None, key: T
     if levels.is_loose or not all(isinstance(level, str) for level in known):
         told_apart_by_case = {level: slot for level, slot in exact.items() if levels.loose_slot(level) != slot}
         loose = {_key_of(form): levels.loose_slot(form) for form in [*OTHER_SPELLINGS, *map(tidy, exact)]}
+        if loose["nan"] == unseen:  # as a float's NaN is once it is cast to text
+            loose["nan"] = missing
         tries.append(query.lookup(text, told_apart_by_case))
         tries.append(query.lookup(key, {form: slot for form, slot in loose.items() if slot != unseen}))
     found = exp.Coalesce(this=tries[0], expressions=[*tries[1:], literal(unseen)])

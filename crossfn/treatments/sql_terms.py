@@ -1,6 +1,7 @@
 """The pieces that a treatment's SQL is made of. Users' names and levels enter only through `column` and `literal`."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, TypeAlias
@@ -46,12 +47,18 @@ def literal(value: object) -> Term:
 
 
 def check_names(names: Iterable[Hashable], dialect: str) -> None:
+    """For the columns of one table."""
     texts = [str(name) for name in names]
+    remedy = "Rename the column or the level, or leave 'indicator' out of codes."
+    as_compared = str if dialect == "postgres" else str.lower
+    counts = Counter(map(as_compared, texts))
+    if alike := [text for text in texts if counts[as_compared(text)] > 1]:
+        raise ValueError(f"{dialect} cannot tell the columns {listing(alike)} apart. {remedy}")
     longest = LONGEST_NAME.get(dialect, np.inf)
     if bad := [text for text in texts if not text or "\0" in text or "${" in text or len(text.encode()) > longest]:
         raise ValueError(
             f"{listing(bad)} cannot be a column's name in {dialect}: it is empty, too long, or holds NUL or '${{'. "
-            "Rename the column or the level, or leave 'indicator' out of codes."
+            + remedy
         )
 
 
@@ -73,6 +80,12 @@ def source(table: str, dialect: str) -> Term:
 
 def cast(term: Term, kind: str) -> Term:
     return exp.Cast(this=term, to=exp.DataType.build(kind))
+
+
+def plain_text(term: Term, dialect: str) -> Term:
+    """Without any collation of its column, under which the engine would take "a" and "A" for one."""
+    text = cast(term, "text")
+    return exp.Collate(this=text, expression=column("C")) if dialect == "duckdb" else text
 
 
 def when(condition: Term, then: Term, otherwise: Term | None = None) -> Term:
@@ -105,7 +118,7 @@ def measured(measure: Measure, dialect: str, table: str | None = None) -> Term:
     if measure.zone is not None:
         raise _refusal(measure, "dates in a time zone, which SQL takes from its session", "Convert it to local time")
     if measure.role == "date":
-        return cast(_of_date(value, measure.part), "double")
+        return cast(_of_date(value, measure.part, dialect), "double")
     if dialect == "postgres":  # which has no cast from a boolean to a float
         text = cast(value, "text")
         value = choice(text, [("true", 1), ("false", 0)], cast(text.copy(), "double"))
@@ -116,13 +129,15 @@ def _refusal(measure: Measure, what: str, remedy: str) -> ValueError:
     return ValueError(f"SQL cannot read the column {measure.source!r} as crossfn does: it is {what}. {remedy}.")
 
 
-def _of_date(value: Term, part: str | None) -> Term:
+def _of_date(value: Term, part: str | None, dialect: str) -> Term:
     def extracted(unit: str) -> Term:
         return exp.Extract(this=exp.var(unit), expression=cast(value.copy(), "timestampntz"))
 
     days = exp.DateDiff(this=cast(value, "date"), expression=cast(literal("1970-01-01"), "date"), unit=exp.var("DAY"))
     if part is None:
-        seconds = extracted("HOUR") * 3600 + extracted("MINUTE") * 60 + extracted("SECOND")
+        # DuckDB's SECOND is a whole number.
+        in_minute = extracted("MICROSECONDS") * literal(1e-6) if dialect == "duckdb" else extracted("SECOND")
+        seconds = extracted("HOUR") * 3600 + extracted("MINUTE") * 60 + in_minute
         return days + cast(seconds, "double") * literal(1 / 86_400)
     if part == "day_of_week":  # from Monday, and the first day was a Thursday
         return (days % 7 + 10) % 7

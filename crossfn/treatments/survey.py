@@ -11,7 +11,7 @@ from crossfn.core.values import Array, listing
 from crossfn.data.columns import Columns
 from crossfn.data.fence import Fence
 from crossfn.data.levels import Levels, Pair, find_levels, paired
-from crossfn.data.measures import HUGE, Measure, measures
+from crossfn.data.measures import HUGE, VAST, VAST_LIMIT, Measure, measures
 from crossfn.data.names import Inputs, safe_names
 from crossfn.data.tables import as_frame
 from crossfn.data.task import Task
@@ -141,8 +141,8 @@ class Surveyor:
         least, greatest = present.min(), present.max()
         if reader.role == "number" and reader.limit is None:
             has_huge = max(-least, greatest) >= HUGE
-            is_vast = has_huge and np.median(np.abs(present)) > 1e30  # as masses of stars are
-            reader = attrs.evolve(reader, limit=1e300 if is_vast else HUGE)
+            is_vast = has_huge and np.median(np.abs(present)) > VAST
+            reader = attrs.evolve(reader, limit=VAST_LIMIT if is_vast else HUGE)
             if has_huge:
                 return self.of_measure(reader, np.where(np.abs(values) < reader.limit, values, np.nan))
 

@@ -27,8 +27,14 @@ class Spelling:
         if len(unread):
             unknown = unread[~is_gap(unread) & ~unread.str.lower().isin([stray.lower() for stray in self.strays])]
             if len(unknown):
-                raise ValueError(f"{unknown.iloc[0]!r} is not {self.form}")
+                raise ValueError(f"{unknown.iloc[0]!r} is not {self._wanted}")
         return typed
+
+    @property
+    def _wanted(self) -> str:
+        if not isinstance(self.form, DateForm):
+            return str(self.form)
+        return f"{self.form} with {'no' if self.form.zone is None else 'a'} time zone"
 
     def __str__(self) -> str:
         return f"{self.form}; missing where it is {listing(self.strays, 3)}" if self.strays else str(self.form)
