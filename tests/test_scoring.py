@@ -29,6 +29,15 @@ def test_a_program_equals_apply(task, learner):
     check_program(learner.fit(task), example_task(seed=1, roles=["time"], messy=True).table)
 
 
+@settings(max_examples=15)
+@given(tasks(roles=["weight"]), st.booleans(), st.booleans(), st.booleans())
+def test_arrays_and_models_with_no_treatment_have_programs_too(task, is_treated, fits_array, scores_array):
+    stack = cf.stack([cf.mean(), cf.linear(1.0), cf.path(cf.hist_boost(), at=[1, 3])], cf.linear(1.0), folds=2)
+    model = (cf.treat() >> stack if is_treated else stack).fit(task.with_x(task.x.to_numpy()) if fits_array else task)
+    x = task.x.to_numpy() if scores_array else task.x
+    assert_same(model.quickly(x), model.apply(x).to_numpy(), "The program differs.", 1e-9)
+
+
 @pytest.mark.parametrize("effort", [1, 2])
 def test_auto_is_one_program_for_a_record_and_for_many_batches(effort):
     x = stored_models.table(100).drop(columns="notes")

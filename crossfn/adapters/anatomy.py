@@ -26,6 +26,8 @@ class Part(NamedTuple):
 
 def parts_of(value: object, within: tuple[Part, ...] = ()) -> Iterator[Part]:
     """An estimator and all that it holds: steps, members, and the candidates of a search."""
+    if isinstance(value, str | int | float | None):  # as nearly every setting is
+        return
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):

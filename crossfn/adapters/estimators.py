@@ -1,6 +1,7 @@
 """Regressors and classifiers as learners."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -71,9 +72,13 @@ class Estimator(Foreign):
 
     def __call__(self, train: Task, apply: Task) -> Table:
         """scikit-learn checks a frame for a millisecond, and a model that nobody keeps needs no column names."""
-        if not ignores_names(self.estimator) or not _are_plain(as_task(train), as_task(apply)):
+        if not self._ignores_names or not _are_plain(as_task(train), as_task(apply)):
             return Foreign.__call__(self, train, apply)
         return Foreign.__call__(self, train.with_x(train.x.to_numpy()), apply.with_x(apply.x.to_numpy()))
+
+    @cached_property
+    def _ignores_names(self) -> bool:
+        return ignores_names(self.estimator)
 
     def _prepared(self, read: Reader) -> "BaseEstimator":
         """The estimator, told what it cannot see in its table."""

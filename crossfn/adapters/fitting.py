@@ -45,9 +45,9 @@ def training_and_validation(estimator: "BaseEstimator", task: Task) -> tuple[Tas
     """The rows to fit, and the rows to stop by if the estimator must be given some."""
     _, step = last_step(estimator)
     library = library_of(step)
-    part = Part(step, settings_of(step), ())
     if not (library.needs_validation or has_roles(task)):
         return task, None
+    part = Part(step, settings_of(step), ())
     if not library.stops_itself(part, len(task)) or not library.takes_validation(step):
         return task, None
     share = number(part.settings, "validation_fraction", HELD_OUT)

@@ -1,5 +1,6 @@
 """What predictors and transformers share."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import attrs
@@ -29,8 +30,12 @@ class Foreign(Learner):
 
     def global_seed_for_calls(self, seed: int) -> int | None:
         """None if calls to the fitted estimator cannot draw from numpy's global generator, so need not touch it."""
+        return None if self._is_all_seeded else seed
+
+    @cached_property
+    def _is_all_seeded(self) -> bool:
         code = [type(self.estimator)]
         for part in parts_of(self.estimator):
             code += [type(part.estimator), *filter(callable, part.settings.values())]  # type: ignore[list-item]
         modules = {str(getattr(one, "__module__", None)).partition(".")[0] for one in code}
-        return None if modules <= set(_SEEDED_LIBRARIES) else seed
+        return modules <= set(_SEEDED_LIBRARIES)

@@ -18,7 +18,7 @@ from crossfn.data.tables import Table, as_frame, index_of, names_of
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import ColumnRead
 from crossfn.learning.model import Average, Model, finite, is_prediction, programs, read_by_any
-from crossfn.learning.program import Program, beside_each_other, no_rows, places
+from crossfn.learning.program import Program, beside_each_other, no_rows, picking
 from crossfn.learning.steps import Cumulative
 
 STAGE = "@"  # between a member's name and a point of its path
@@ -95,9 +95,9 @@ class Staged(SideBySide):
 
     def program(self, names: pd.Index | None) -> Program | None:
         longest = self._longest()
-        if longest is None or (at := places(longest.read.inputs.names, names)) is None:
+        if longest is None or (pick := picking(longest.read.inputs.names, names)) is None:
             return SideBySide.program(self, names)
-        return Program(lambda x: self._in_one_pass(longest, x[:, at]), self._columns(longest.outcome))
+        return Program(lambda x: self._in_one_pass(longest, pick(x)), self._columns(longest.outcome))
 
     def columns_read(self) -> Sequence[ColumnRead]:
         return list(self.members.values())[-1].columns_read()

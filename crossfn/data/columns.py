@@ -1,6 +1,6 @@
 """A table's columns, each of which is parsed at most once however many variables come of it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -14,8 +14,8 @@ Read = TypeVar("Read")
 
 
 class Columns:
-    def __init__(self, raw: Mapping[Hashable, pd.Series] | pd.DataFrame, readings: Readings | None = None) -> None:
-        self.raw = raw
+    def __init__(self, raw: Any, readings: Readings | None = None) -> None:
+        self.raw = raw  # a mapping of Series, a frame, or an array that is yet to be given its names
         self._taken: dict[Hashable, pd.Series] = {}
         self._typed = {(name, reading.spelling): reading.typed for name, reading in (readings or {}).items()}
         self._shared: dict[Hashable, Any] = {}

@@ -82,10 +82,14 @@ def own_copy(x: Table) -> Table:
     return x.copy()
 
 
-def as_frame(x: Table) -> pd.DataFrame:
+def dense(x: Table) -> Table:
     if is_sparse(x):
         raise TypeError("This step works on named columns, not on a sparse matrix. Pass a DataFrame or a dense array.")
-    return x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, copy=False)
+    return x
+
+
+def as_frame(x: Table) -> pd.DataFrame:
+    return x if isinstance(x, pd.DataFrame) else pd.DataFrame(dense(x), copy=False)
 
 
 def index_of(x: Table) -> pd.Index:

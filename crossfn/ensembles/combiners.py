@@ -83,7 +83,7 @@ class Blend(Weighted):
 
     def program(self, names: pd.Index | None) -> Program | None:
         assert isinstance(self.read, ByText)
-        return Predictor.program(attrs.evolve(self, read=self.read.numbers), names)
+        return None if names is None else Predictor.program(attrs.evolve(self, read=self.read.numbers), names)
 
 
 @attrs.frozen(eq=False, repr=False)

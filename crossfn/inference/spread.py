@@ -17,7 +17,7 @@ from crossfn.data.task import Task
 from crossfn.ensembles.bag import extra_trees
 from crossfn.inference.out_of_bag import out_of_bag
 from crossfn.learning.link import Link
-from crossfn.learning.model import Model, values_of
+from crossfn.learning.model import Model, output_of, values_of
 from crossfn.treatments.treat import treat
 
 LEAST_ROWS = 100
@@ -37,7 +37,7 @@ class Spread:
     trust: float
 
     def of(self, x: Table, prediction: Array) -> Array:
-        treated = [] if self.variables is None else [self.variables.apply(x)]
+        treated = [] if self.variables is None else [output_of(self.variables, x)]
         expected = values_of(self.trees, np.column_stack([*treated, prediction]))[:, 0]
         return np.asarray(np.maximum(1 + self.trust * (expected - 1), LEAST_SPREAD))
 

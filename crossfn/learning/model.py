@@ -16,7 +16,7 @@ from crossfn.data.tables import Table, as_frame, as_rows, index_of
 from crossfn.data.task import Task
 from crossfn.data.variable import Notes
 from crossfn.learning.drift import LEAST_ROWS, ColumnRead, all_alike, drift_table, readings_table, warn_of_drift
-from crossfn.learning.program import Program, places
+from crossfn.learning.program import Program, picking
 
 Stages: TypeAlias = Iterator[tuple[int, Array]]  # rising numbers of steps, each with the prediction after that many
 
@@ -60,7 +60,7 @@ class Model:
 
     def quickly(self, x: Table) -> Array | None:
         """The output as an array, where a program gives it."""
-        if not isinstance(x, pd.DataFrame) or not len(x) or self._program is None:
+        if not isinstance(x, pd.DataFrame | np.ndarray) or not len(x) or self._program is None:
             return None
         return self._program.on_table(x)
 
@@ -211,9 +211,9 @@ class Predictor(Model):
         return pd.DataFrame(values, index_of(x), self.outcome.columns.view(), copy=False)
 
     def program(self, names: pd.Index | None) -> Program | None:
-        if not isinstance(self.read, Numbers) or (at := places(self.read.inputs.names, names)) is None:
+        if not isinstance(self.read, Numbers) or (pick := picking(self.read.inputs.names, names)) is None:
             return None
-        return Program(lambda x: self.compute(self.read(x[:, at])), self.outcome.columns)
+        return Program(lambda x: self.compute(self.read(pick(x))), self.outcome.columns)
 
     def predicted(self) -> Outcome:
         return self.outcome
@@ -229,6 +229,12 @@ def values_of(model: Model, x: Table) -> Array:
     return prediction_values(model.apply(x), model.predicted(), "The learner")
 
 
+def output_of(model: Model, x: Table) -> Table:
+    """`apply`, where the names are not needed."""
+    values = model.quickly(x)
+    return model.apply(x) if values is None else values
+
+
 def unchanged(x: Table) -> Table:
     return x
 
@@ -241,7 +247,7 @@ class Constant(Predictor):
         return np.repeat(self.value[None], x.shape[0], axis=0)
 
     def program(self, names: pd.Index | None) -> Program | None:
-        return None if names is None else Program(self.compute, self.outcome.columns)
+        return Program(lambda x: self.compute(x.raw if names is None else x), self.outcome.columns)
 
     def stages(self, x: Table) -> Stages:
         """None: a booster that had nothing to learn took no steps."""

@@ -7,7 +7,7 @@ import attrs
 
 from crossfn.core.values import between
 from crossfn.data.numbers import Numbers
-from crossfn.data.tables import as_frame
+from crossfn.data.tables import dense
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
@@ -28,7 +28,7 @@ class BoostedTrees(Learner):
         return self.loss
 
     def numbers(self, task: Task) -> Numbers:
-        read = Numbers.of(as_frame(task.x), task.categorical, self.spelling, missing=True)
+        read = Numbers.of(dense(task.x), task.categorical, self.spelling, missing=True)
         return read.holding_time(task.x, task.notes)
 
     def usual_path(self) -> Sequence[float]:

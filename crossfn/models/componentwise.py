@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from crossfn.data.numbers import Numbers
-from crossfn.data.tables import as_frame
+from crossfn.data.tables import dense
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.models.linear import LinearModel
@@ -24,7 +24,7 @@ class Componentwise(Learner):
     spelling = "componentwise"
 
     def reader(self, task: Task, who: str = "componentwise") -> Numbers:
-        x = task.x if isinstance(task.x, np.ndarray) else as_frame(task.x)
+        x = dense(task.x)
         return Numbers.of(x, task.categorical, who).bounding_codes(x, task.notes)
 
     def fit(self, task: Task) -> LinearModel:

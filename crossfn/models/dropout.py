@@ -7,7 +7,7 @@ import numpy as np
 
 from crossfn.core.values import Array, between
 from crossfn.data.numbers import Numbers
-from crossfn.data.tables import Table, as_frame
+from crossfn.data.tables import Table, dense
 from crossfn.data.task import Task
 from crossfn.learning.learner import Learner
 from crossfn.learning.mean import Mean
@@ -59,7 +59,7 @@ class DropoutNet(Learner):
 
     def fit(self, task: Task) -> Model:
         outcome = task.need_outcome("dropout_net()")
-        read = Numbers.of(as_frame(task.x), task.categorical, "dropout_net").bounding_codes(task.x, task.notes)
+        read = Numbers.of(dense(task.x), task.categorical, "dropout_net").bounding_codes(task.x, task.notes)
         x, centre, scale = standardised(read(task.x), task.shares())
         if not np.ptp(task.target):
             return Mean().fit(task)

@@ -133,11 +133,14 @@ class Treatment(Design, Model):
         return pd.DataFrame(scaled(table, self.scaling).T, index_of(x), self.names.view(), copy=False)
 
     def program(self, names: pd.Index | None) -> Program | None:
-        if names is not None or not self.schema.inputs.named:
+        if names is not None:
             return None
         blocks, sources = Blocks(self), frozenset(self._sources.tolist())
+        named_as = (self.schema.inputs.named, *self.schema.inputs.names.tolist())
 
         def run(columns: Columns) -> Array:
+            if not (self.schema.inputs.named and isinstance(columns.raw, pd.DataFrame)):  # it goes by position
+                return blocks(columns.shared(named_as, lambda given: self._columns(given.raw)))
             if not sources <= columns.shared("names", _lone_names):
                 self._columns(columns.raw)  # which says what is wrong
             return blocks(columns)
