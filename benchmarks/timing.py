@@ -29,7 +29,7 @@ def peak_memory(call):
 
 
 def seconds(value):
-    return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
+    return f"{value:.3g} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
 
 
 def row(*cells):

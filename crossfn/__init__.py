@@ -51,7 +51,7 @@ from crossfn.treatments.scores import score_frame, screen
 from crossfn.treatments.treat import treat
 from crossfn.treatments.treatment import InSampleWarning, Treatment
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Audit",

@@ -32,7 +32,9 @@ class Nodes:
         rounded = tree.threshold.clip(None, np.finfo(np.float32).max).astype(np.float32)
         cuts = np.where(rounded > tree.threshold, np.nextafter(rounded, -np.inf), rounded).astype(float)
         right = np.maximum(tree.children_right - np.arange(tree.node_count), 0)
-        return Nodes(np.maximum(tree.feature, LEAF), cuts, tree.missing_go_to_left > 0, right, np.array(values))
+        nodes = Nodes(np.maximum(tree.feature, LEAF), cuts, tree.missing_go_to_left > 0, right, values)
+        object.__setattr__(nodes, "_compiled", tree)  # which need not be built again
+        return nodes
 
     @staticmethod
     def joined(trees: Sequence["Nodes"]) -> "Nodes":

@@ -91,9 +91,11 @@ def _room(sample: Array, ordered: Array, rows: int, *, in_time: bool) -> tuple[f
     is_dense = float(ordered[-1]) - float(ordered[0]) < 2 * rows
     if is_dense and ordered[len(ordered) // 2] % 1 == 0 and len(np.unique(ordered)) > 0.7 * len(ordered):
         return 3, 3
+    if not in_time:
+        return 0, 0
     # If the latest rows brought new values, so may the next: a later season may be hotter.
-    is_new = (late < sample[:-third].min()) | (late > sample[:-third].max())
-    return (0.5, 0.5) if in_time and is_new.mean() > 0.05 else (0, 0)
+    low, high = np.quantile(sample[:-third], [0.01, 0.99])
+    return (0.5, 0.5) if np.mean((late < low) | (late > high)) > 0.05 else (0, 0)
 
 
 @attrs.frozen(eq=False)
