@@ -24,7 +24,7 @@ class Shares(NamedTuple):
     out_of_range: float
 
 
-FAR = Shares(unseen=0.25, missing=0.25, out_of_range=0.5)  # above training's
+FAR = Shares(unseen=0.25, missing=0.25, out_of_range=0.45)  # above training's
 
 
 class Watch(Protocol):
