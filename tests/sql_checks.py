@@ -44,6 +44,7 @@ LATER = [
     "\\\\",
     None,
 ]
+LATER += ["e\N{COMBINING ACUTE ACCENT}", "E\N{COMBINING ACUTE ACCENT}"]
 NAMES = ["level", "it's", 'a "b"', "select", "x.y", "back\\slash", "`q`", "50%", "c1", "fold"]
 SUMS = st.builds(
     cf.treat,

@@ -120,6 +120,13 @@ def test_codes_that_come_in_another_type(database, levels, later, value):
     assert_equal(database.get(model.to_sql(f"SELECT {later} AS x")), model({"x": value}))
 
 
+def test_a_level_in_another_unicode_form_is_known(database):
+    model = cf.treat(codes="indicator").fit(cf.Task(pd.DataFrame({"x": ["Café", "Straße"] * 5})))
+    later = pd.DataFrame({"x": ["Cafe\N{COMBINING ACUTE ACCENT}", "STRASSE"]})
+    assert database.get(model.to_sql(database.put(later))).to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert model(later).to_numpy().tolist() == [[1, 0], [0, 1]]
+
+
 @pytest.mark.parametrize("dialect", ["postgres", "spark", "snowflake", "bigquery", "mysql"])
 def test_levels_and_names_stay_text_in_every_dialect(dialect):
     name = 'it\'s `a` "b"'

@@ -1,6 +1,7 @@
 """A fitted treatment as one SELECT: it reads each column, finds each level's slot, and looks up the slot's codes."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -161,6 +162,12 @@ def _key_of(text: str) -> str:
     return ("N" if text == unsigned else "-N") + shortest.lstrip("0")
 
 
+def _unicode_forms(level: str) -> list[str]:
+    """SQL cannot normalise a value, so it is given each level with its accents apart too, and with ss for ß."""
+    texts = [tidy(level), tidy(level).casefold()]
+    return [unicodedata.normalize(form, text) for form in ("NFC", "NFD") for text in texts]
+
+
 def _slot(query: _Layers, levels: Levels, value: Term, text: Term | None, key: Term | None) -> Term:
     """As `Levels.read` has it: the level itself, or else the level once it is tidied, or else a loose match."""
     unseen = levels.size - 1
@@ -174,7 +181,8 @@ def _slot(query: _Layers, levels: Levels, value: Term, text: Term | None, key: T
     tries = [query.lookup(value, exact)]
     if levels.is_loose or not all(isinstance(level, str) for level in known):
         told_apart_by_case = {level: slot for level, slot in exact.items() if levels.loose_slot(level) != slot}
-        loose = {_key_of(form): levels.loose_slot(form) for form in [*OTHER_SPELLINGS, *map(tidy, exact)]}
+        forms = [*OTHER_SPELLINGS, *(form for level in exact for form in _unicode_forms(level))]
+        loose = {_key_of(form): levels.loose_slot(form) for form in forms}
         if loose["nan"] == unseen:  # as a float's NaN is once it is cast to text
             loose["nan"] = missing
         tries.append(query.lookup(text, told_apart_by_case))
